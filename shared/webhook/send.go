@@ -16,6 +16,7 @@ import (
 
 	"daozhang/shared/app/delivery"
 	"daozhang/shared/support/outbound"
+	"daozhang/shared/support/telemetry"
 	"daozhang/shared/wire"
 )
 
@@ -84,6 +85,9 @@ func (s *sender) signedRequest(ctx context.Context, event wire.RawEvent) (*http.
 	request.Header.Set(standardwebhooks.HeaderWebhookID, event.ID)
 	request.Header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
 	request.Header.Set(standardwebhooks.HeaderWebhookSignature, strings.Join(signatures, " "))
+	if parent := telemetry.From(ctx).Traceparent; parent != "" {
+		request.Header.Set(telemetry.TraceparentHeader, string(parent))
+	}
 	return request, nil
 }
 

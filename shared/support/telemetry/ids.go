@@ -13,9 +13,11 @@ type IDs struct {
 	Order       string `json:"order,omitzero"`
 	Trade       string `json:"trade,omitzero"`
 	Transaction string `json:"transaction,omitzero"`
-	Merchant    string `json:"-"`
-	Task        string `json:"-"`
-	Invocation  string `json:"-"`
+	// Traceparent is the one that the merchant gave with the order. Trace is X-Ray's.
+	Traceparent Traceparent `json:"traceparent,omitzero"`
+	Merchant    string      `json:"-"`
+	Task        string      `json:"-"`
+	Invocation  string      `json:"-"`
 }
 
 type idsKey struct{}
@@ -35,6 +37,7 @@ func With(ctx context.Context, more IDs) context.Context {
 		Order:       cmp.Or(more.Order, ids.Order),
 		Trade:       cmp.Or(more.Trade, ids.Trade),
 		Transaction: cmp.Or(more.Transaction, ids.Transaction),
+		Traceparent: cmp.Or(more.Traceparent, ids.Traceparent),
 		Merchant:    cmp.Or(more.Merchant, ids.Merchant),
 		Task:        cmp.Or(more.Task, ids.Task),
 		Invocation:  cmp.Or(more.Invocation, ids.Invocation),

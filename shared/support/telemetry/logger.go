@@ -80,7 +80,7 @@ func (h handler) Handle(ctx context.Context, record slog.Record) error {
 	ids := From(ctx)
 	for _, id := range [...]struct{ key, value string }{
 		{"merchant", ids.Merchant}, {"order_no", ids.Order}, {"out_trade_no", ids.Trade}, {"transaction_id", ids.Transaction}, {"task_id", ids.Task},
-		{"request_id", ids.Request}, {"trace_id", ids.Trace}, {"invocation_id", ids.Invocation},
+		{"request_id", ids.Request}, {"trace_id", ids.Trace}, {"traceparent", string(ids.Traceparent)}, {"invocation_id", ids.Invocation},
 	} {
 		if id.value != "" {
 			record.AddAttrs(slog.String(id.key, id.value))
@@ -97,6 +97,7 @@ func (h handler) Handle(ctx context.Context, record slog.Record) error {
 // number decides, so every function makes the same choice. Of the other orders' successes, a line with metrics is cut
 // down to its message and those metrics, which stay exact, and a line with none is left out.
 // A line that names no order is always whole: it may be about an order that is in the sample.
+// So is one of an order whose trace the merchant is recording.
 func Sampled(log *slog.Logger, percent int) *slog.Logger {
 	return slog.New(sampler{log.Handler(), percent})
 }
@@ -111,8 +112,8 @@ func (s sampler) WithAttrs(attrs []slog.Attr) slog.Handler {
 }
 
 func (s sampler) Handle(ctx context.Context, record slog.Record) error {
-	order := From(ctx).Order
-	if record.Level > slog.LevelInfo || order == "" || int(crc32.ChecksumIEEE([]byte(order))%100) < s.percent {
+	ids := From(ctx)
+	if record.Level > slog.LevelInfo || ids.Order == "" || sampledFlag(string(ids.Traceparent)) || int(crc32.ChecksumIEEE([]byte(ids.Order))%100) < s.percent {
 		return s.Handler.Handle(ctx, record)
 	}
 	brief := slog.NewRecord(record.Time, record.Level, record.Message, record.PC)
