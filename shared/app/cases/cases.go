@@ -19,8 +19,9 @@ import (
 type Cases struct {
 	Engine *engine.Engine
 	Mark   payment.Mark
-	// GetOrder and ResolveOfOrder reach the cases that belong to an order.
+	// GetOrder, GetOrders and ResolveOfOrder reach the cases that belong to an order.
 	GetOrder       func(ctx context.Context, merchant payment.Merchant, orderNo string) (payment.Order, error)
+	GetOrders      func(ctx context.Context, merchant payment.Merchant, orderNos []string) (map[string]*payment.Order, error)
 	ResolveOfOrder func(ctx context.Context, caller access.Caller, orderNo string, command payment.ResolveCase) (payment.Order, error)
 
 	actions map[payment.CaseKind]map[payment.CaseAction]Action
