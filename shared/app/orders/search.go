@@ -15,8 +15,10 @@ import (
 
 const searchedOrdersOfUser = 20
 
-// Filter finds orders by exactly one of its fields.
-type Filter struct{ UserID, TradeNo, TransactionID string }
+// FindRefunds lists the refunds of a merchant's orders, newest first.
+func (s *Orders) FindRefunds(context.Context, payment.Merchant, RefundFilter, engine.PageRequest) (list wire.List[wire.ListedRefund], _ error) {
+	return list, errors.ErrUnsupported
+}
 
 // Find lists a user's orders, newest first, or the order that a trade or a transaction belongs to.
 func (s *Orders) Find(ctx context.Context, merchant payment.Merchant, filter Filter, request engine.PageRequest) (list wire.List[wire.Order], _ error) {
