@@ -16,6 +16,8 @@ import (
 type Provider struct {
 	// For returns the same Client each time. If the merchant has no account there, its calls fail with BadCredentials.
 	For func(payment.Merchant) Client
+	// Mandates is nil for a channel that has none.
+	Mandates func(payment.Merchant) Mandates
 	// Merchants lists those that have an account.
 	Merchants func(context.Context) ([]payment.Merchant, error)
 }

@@ -15,7 +15,7 @@ import (
 // as its callers ask for. A queue bounds those of any other function.
 func (p Parts) Ration(providers channel.Providers, perSecond int) {
 	for name, provider := range providers {
-		providers[name] = channel.Provider{Merchants: provider.Merchants, For: cached.PerKey(func(merchant payment.Merchant) channel.Client {
+		providers[name] = channel.Provider{Merchants: provider.Merchants, Mandates: provider.Mandates, For: cached.PerKey(func(merchant payment.Merchant) channel.Client {
 			allowance := func(purpose string) *channel.Allowance {
 				return &channel.Allowance{PerSecond: perSecond, Log: p.Log, Tally: func(ctx context.Context, second time.Time, shard int) (int, error) {
 					key := table.Single("calls", string(merchant), string(name), purpose, strconv.FormatInt(second.Unix(), 10), strconv.Itoa(shard))

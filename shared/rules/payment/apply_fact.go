@@ -87,7 +87,8 @@ func (d *draft) creditOrOpenCase(p *Payment) {
 		return
 	}
 	opened := d.openPaymentCase(kind, p, reason)
-	if d.policy.RefundUnexpected && kind != CaseMismatch && d.refundCase(opened) == nil {
+	// A charge that lands after its cancellation was never the buyer's choice, so it goes back whatever the policy.
+	if (d.policy.RefundUnexpected || p.Intent.Method.Charges()) && kind != CaseMismatch && d.refundCase(opened) == nil {
 		d.resolve(opened, ActionRefund, ActorPolicy, "unexpected payments are refunded")
 	}
 }
@@ -134,7 +135,7 @@ func (d *draft) credit(p *Payment) {
 		d.skipRefundEvents(p)
 		return
 	}
-	d.events = append(d.events, Event{Type: EventOrderPaid})
+	d.tell(EventOrderPaid)
 	if d.policy.FulfillWithin > 0 {
 		d.FulfillBy = d.now.Add(d.policy.FulfillWithin)
 	}

@@ -96,8 +96,12 @@ func (d *draft) settle() {
 	if d.Status != OrderWaiting || d.Expired || d.OnHold() {
 		d.closePayments()
 	}
-	if d.Status == OrderWaiting && d.Expired && !d.OnHold() && !slices.ContainsFunc(d.Payments, func(p Payment) bool { return p.Unsettled() }) {
+	switch {
+	case d.Status != OrderWaiting || d.OnHold() || slices.ContainsFunc(d.Payments, func(p Payment) bool { return p.Unsettled() }):
+	case d.Expired:
 		d.close(ClosedByExpiry)
+	case d.Terms.Payment.Method.Charges():
+		d.close(ClosedByDecline)
 	}
 	for i := range d.Refunds {
 		// With no time of absence, this releases only those that the channel cannot have.
@@ -117,7 +121,13 @@ func (d *draft) settle() {
 
 func (d *draft) close(reason CloseReason) {
 	d.Status, d.ClosedAt, d.CloseReason = OrderClosed, d.now, reason
-	d.events = append(d.events, Event{Type: EventOrderClosed})
+	d.tell(EventOrderClosed)
+}
+
+func (d *draft) tell(ofOrder EventType) {
+	if d.Invoice == "" {
+		d.events = append(d.events, Event{Type: ofOrder})
+	}
 }
 
 func (d *draft) closePayments() {

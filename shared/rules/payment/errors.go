@@ -50,6 +50,11 @@ func Missing(thing, name string) *Error {
 	return &Error{Kind: NotFound, Code: "not_found", Message: fmt.Sprintf("there is no %s %.80q", thing, name)}
 }
 
+// Conflicting refuses a request that contradicts what has already happened.
+func Conflicting(code, field, format string, args ...any) *Error {
+	return conflict(code, field, format, args...)
+}
+
 func conflict(code, field, format string, args ...any) *Error {
 	return &Error{Kind: Conflict, Code: code, Field: field, Message: fmt.Sprintf(format, args...)}
 }

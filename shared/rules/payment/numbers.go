@@ -34,7 +34,8 @@ func Locator(merchant Merchant, orderNo string) string {
 	return Digest(IDLength, string(merchant), orderNo)
 }
 
-func (m Mark) tradeNo(locator string, attempt int) string {
+// Number is that of one of an order's trades, or of one of a subscription's mandates.
+func (m Mark) Number(locator string, attempt int) string {
 	return fmt.Sprintf("%s%s%02d", m, locator, attempt)
 }
 

@@ -25,6 +25,8 @@ type CloseReason string
 const (
 	ClosedByExpiry   CloseReason = "expired"
 	ClosedByMerchant CloseReason = "cancelled"
+	// ClosedByDecline is for an order whose one payment was a charge.
+	ClosedByDecline CloseReason = "declined"
 )
 
 // Order is the merchant's order with all its payments, refunds and cases. Those lists only grow,

@@ -18,6 +18,9 @@ func (m Method) Channel() Channel {
 // External reports whether the merchant creates the trade, so that we only watch it.
 func (m Method) External() bool { return strings.HasSuffix(string(m), ".external") }
 
+// Charges reports whether the money is taken under a mandate, with no buyer present.
+func (m Method) Charges() bool { return strings.HasSuffix(string(m), ".mandate") }
+
 // Request is what a merchant asks of a payment.
 type Request struct {
 	Method   Method `json:"method"`
@@ -27,6 +30,8 @@ type Request struct {
 	// TradeNo and Imported belong to external methods.
 	TradeNo  string `json:"trade_no,omitzero"`
 	Imported bool   `json:"imported,omitzero"`
+	// Mandate is the channel's number for the mandate that is charged. The API cannot set it.
+	Mandate string `json:"mandate,omitzero"`
 }
 
 // Intent is a Request completed by its channel. It is stored before the channel is called, and every retry sends it unchanged.

@@ -27,6 +27,9 @@ type StartPayment struct {
 func (StartPayment) Action() string { return "payment.started" }
 
 func (c StartPayment) apply(d *draft) error {
+	if d.Terms.Payment.Method.Charges() && (c.Intent.Mandate == "" || len(d.Payments) > 0 && d.Live() == nil) {
+		return conflict("charge_in_progress", "", "order %s is a charge to a mandate, and takes no other payment", d.No)
+	}
 	if c.Intent.Method.External() {
 		return c.register(d)
 	}
@@ -34,9 +37,9 @@ func (c StartPayment) apply(d *draft) error {
 		return err
 	}
 	p := d.Live()
-	if p == nil || p.Intent.Request != c.Intent.Request || p.Intent.Account != c.Intent.Account {
+	if p == nil || !p.Intent.Method.Charges() && (p.Intent.Request != c.Intent.Request || p.Intent.Account != c.Intent.Account) {
 		var err error
-		if p, err = d.addPayment(c.Intent, d.policy.Mark.tradeNo(cmp.Or(d.Locator, d.ID), len(d.Payments)+1)); err != nil {
+		if p, err = d.addPayment(c.Intent, d.policy.Mark.Number(cmp.Or(d.Locator, d.ID), len(d.Payments)+1)); err != nil {
 			return err
 		}
 	}

@@ -43,6 +43,8 @@ type Terms struct {
 	ReturnURL string          `json:"return_url,omitzero"`
 	// ChannelOptions is passed on to the channels. The rules only compare it.
 	ChannelOptions json.RawMessage `json:"channel_options,omitzero"`
+	// Invoice is the id of the invoice that the order pays. Such an order sends no order event: its invoice speaks for it.
+	Invoice string `json:"invoice,omitzero"`
 	// Payment is the payment asked for along with the order, if any.
 	Payment Request `json:"payment,omitzero"`
 }
@@ -64,13 +66,18 @@ func (t Terms) Validate() error {
 	if t.ExpiresIn < 0 || t.ExpiresIn > int64(MaxLifetime/time.Second) {
 		return InvalidLifetime()
 	}
-	if err := validateText("user_id", t.UserID, maxLabelLength); err != nil {
+	return ValidateBuyer(t.UserID, t.Metadata, t.ReturnURL)
+}
+
+// ValidateBuyer checks what a merchant may state about whoever pays.
+func ValidateBuyer(userID string, metadata json.RawMessage, returnURL string) error {
+	if err := validateText("user_id", userID, maxLabelLength); err != nil {
 		return err
 	}
-	if len(t.Metadata) > MaxMetadataBytes {
+	if len(metadata) > MaxMetadataBytes {
 		return InvalidField("metadata", "must be at most %d bytes of JSON", MaxMetadataBytes)
 	}
-	return validateReturnURL(t.ReturnURL)
+	return validateReturnURL(returnURL)
 }
 
 // InvalidLifetime refuses expires_in.
@@ -129,6 +136,9 @@ func validateAmount(amount Fen) error {
 	}
 	return nil
 }
+
+// ValidateText limits a field to that many characters.
+func ValidateText(field, text string, most int) error { return validateText(field, text, most) }
 
 func validateText(field, text string, most int) error {
 	if utf8.RuneCountInString(text) > most {

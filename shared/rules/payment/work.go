@@ -84,6 +84,9 @@ func (p *Payment) EarlyChecksEnd() time.Time {
 // NextCheck is when to query p next. Checks that are already late are skipped. Five more follow the early ones,
 // thinning out evenly over whatever lifetime the order has, so that with expiry's two no payment costs over 15 queries.
 func (o *Order) NextCheck(p *Payment, now time.Time) time.Time {
+	if p.Intent.Method.Charges() {
+		return o.nextChargeCheck(p, now)
+	}
 	const lateChecks, leastGrowth = 5, 1.4
 	last := earlyChecks[len(earlyChecks)-1]
 	growth := max(math.Pow(max(o.ExpiresAt.Sub(p.CreatedAt).Seconds(), last)/last, 1.0/(lateChecks+1)), leastGrowth)
@@ -98,6 +101,25 @@ func (o *Order) NextCheck(p *Payment, now time.Time) time.Time {
 		}
 	}
 	// Expiry ends the checks long before this. It only matters if expiry itself is held up.
+	return later(o.ExpiresAt, now).Add(createInFlight)
+}
+
+// ChargeTime is how long a channel has to make a charge, after any time for which it holds one on purpose. It ends with the order.
+const ChargeTime = 2 * time.Hour
+
+// nextChargeCheck is sparing, since nobody is waiting and a million charges may fall on one day.
+func (o *Order) nextChargeCheck(p *Payment, now time.Time) time.Time {
+	starts := []time.Time{o.ExpiresAt.Add(-ChargeTime)}
+	if p.Status == Initial {
+		starts = slices.Insert(starts, 0, p.CreatedAt)
+	}
+	for _, start := range starts {
+		for _, minutes := range []time.Duration{3, 10, 25} {
+			if due := start.Add(minutes * time.Minute); due.After(now) {
+				return due
+			}
+		}
+	}
 	return later(o.ExpiresAt, now).Add(createInFlight)
 }
 
