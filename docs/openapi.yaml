@@ -1214,6 +1214,11 @@ components:
         action: {type: string, minLength: 1, example: refund.requested}
         actor: {$ref: '#/components/schemas/Actor'}
         source: {type: string, enum: [notification, query, reconciliation], description: How news from the channel arrived. The last is a query that a bill prompted.}
+        out_trade_no: {type: string, description: "The payment that the change is about, or that its refund belongs to. Like the next four, it is left out unless it is known."}
+        refund_no: {type: string, description: The refund that the change is about.}
+        amount: {$ref: '#/components/schemas/Fen'}
+        currency: {type: string, description: That of `amount`.}
+        refund_status: {type: string, enum: [PENDING, PROCESSING, SUCCESS, CLOSED, ABNORMAL], description: What this change said of the refund.}
         request_id: {type: string}
         events:
           type: array
@@ -1310,6 +1315,7 @@ components:
         order_no: {type: string}
         out_trade_no: {type: string}
         event_id: {type: string}
+        event_type: {$ref: '#/components/schemas/EventType'}
         endpoint: {type: string}
         attempts: {type: array, items: {$ref: '#/components/schemas/Attempt'}}
         event: {$ref: '#/components/schemas/Event'}

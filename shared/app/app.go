@@ -36,7 +36,7 @@ func New(e *engine.Engine, policy payment.Policy, channels channel.Providers, fi
 	a.Payments = &payments.Payments{Engine: e, Orders: a.Orders, Refunds: a.Refunds, Inbox: a.Inbox, Cases: a.Cases, Channels: channels}
 	a.Days = &reconcile.Days{Engine: e, Mark: policy.Mark, Channels: channels, FirstChannel: first}
 	a.Reconciler = &reconcile.Reconciler{Engine: e, Days: a.Days, Orders: a.Orders, Cases: a.Cases, Inbox: a.Inbox}
-	a.Cases.GetOrder, a.Cases.ResolveOfOrder = a.Orders.Get, a.Payments.ResolveCase
+	a.Cases.GetOrder, a.Cases.GetOrders, a.Cases.ResolveOfOrder = a.Orders.Get, a.Orders.GetAll, a.Payments.ResolveCase
 	a.Refunds.Register()
 	a.Payments.Register()
 	a.Dispatcher.Register()
