@@ -62,6 +62,10 @@ type Resend struct {
 type List[T any] struct {
 	Data       []T     `json:"data"`
 	NextCursor *string `json:"next_cursor"`
+	// PreviousCursor leads to the page before, in a list that can be read both ways.
+	PreviousCursor string `json:"previous_cursor,omitzero"`
+	// Incomplete means that what an earlier release stored is still being added to the list.
+	Incomplete bool `json:"incomplete,omitzero"`
 }
 
 // ListOf makes a page whose data is never null.
