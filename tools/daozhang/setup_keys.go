@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"daozhang/shared/app/access"
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/webhook"
 	"daozhang/tools/daozhang/keys/wechatkeys"
@@ -90,29 +89,6 @@ func rotationState(rotating bool) string {
 		return "two, until one is revoked"
 	}
 	return "one"
-}
-
-func (f *setupFlags) apiKeysCommand() *cobra.Command {
-	var role string
-	add := f.step("add NAME", "Make a key", "add helpdesk --role support", func(ctx context.Context, admin *setup.Admin, args []string) error {
-		return admin.AddAPIKey(ctx, args[0], access.Role(role))
-	})
-	add.Flags().StringVar(&role, "role", string(access.Merchant), "the key's `ROLE`: merchant, operator or support")
-	return setupGroup("api-keys", "List, add, rotate, revoke and remove API keys",
-		setupList(f, "List who holds a key", (*setup.Admin).APIKeys, []string{"NAME", "ROLE", "KEYS"}, func(h setup.KeyHolder) []string {
-			return []string{h.Name, string(h.Role), rotationState(h.Rotating)}
-		}),
-		add,
-		f.step("rotate NAME", "Make a second key; both work", "rotate backend", func(ctx context.Context, admin *setup.Admin, args []string) error {
-			return admin.RotateAPIKey(ctx, args[0])
-		}),
-		f.revokeStep("revoke NAME", "revoke backend", func(ctx context.Context, admin *setup.Admin, args []string, which setup.Which) error {
-			return admin.RevokeAPIKey(ctx, args[0], which)
-		}),
-		f.step("remove NAME", "Revoke every key of that name", "remove helpdesk", func(ctx context.Context, admin *setup.Admin, args []string) error {
-			return admin.RemoveAPIKey(ctx, args[0])
-		}),
-	)
 }
 
 func (f *setupFlags) endpointsCommand() *cobra.Command {

@@ -11,7 +11,8 @@ import (
 // Role is what a key may do.
 type Role string
 
-// A merchant's backend takes payments. An operator also resolves cases and dead letters. Support moves no money.
+// A merchant's backend takes payments. An operator also resolves cases and dead letters. Support moves no money,
+// unless its key has a limit on refunds.
 const (
 	Merchant Role = "merchant"
 	Operator Role = "operator"
@@ -30,6 +31,8 @@ type Caller struct {
 	Merchant payment.Merchant
 	Actor    payment.Actor
 	Role     Role
+	// RefundLimit is the most that the caller may refund in a day. Without one, the role decides.
+	RefundLimit *payment.Fen
 }
 
 // Require refuses a caller who has none of roles.

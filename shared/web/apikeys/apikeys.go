@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"daozhang/shared/app/access"
 	"daozhang/shared/rules/payment"
@@ -28,6 +29,10 @@ type Entry struct {
 	Merchant payment.Merchant `json:"merchant,omitzero"`
 	// SHA256 is Hash of the key.
 	SHA256 string `json:"sha256"`
+	// ExpiresAt is when the key stops working. Zero is never.
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	// DailyRefundLimit is access.Caller.RefundLimit.
+	DailyRefundLimit *payment.Fen `json:"daily_refund_limit,omitzero"`
 }
 
 func (e Entry) hash() string { return strings.ToLower(strings.TrimSpace(e.SHA256)) }
@@ -37,9 +42,13 @@ func (e Entry) owner() payment.Merchant { return cmp.Or(e.Merchant, payment.Defa
 // Identity is the holder of a key.
 type Identity struct {
 	access.Caller
+	expiresAt time.Time
 	// fault is set while one of the merchant's entries is invalid.
 	fault error
 }
+
+// Expired reports whether the key has stopped working.
+func (i Identity) Expired() bool { return !i.expiresAt.IsZero() && !time.Now().Before(i.expiresAt) }
 
 // Keys maps a key's hash to its holder. Looking up a hash tells a timing attack nothing about a key.
 type Keys map[string]Identity
@@ -67,13 +76,16 @@ func Parse(secret Secret) (Keys, error) {
 			err = errors.New("sha256 must be the key's SHA-256 in hex, not the key")
 		case hash == Hash(""):
 			err = errors.New("sha256 is that of an empty key")
+		case entry.DailyRefundLimit != nil && *entry.DailyRefundLimit < 0:
+			err = errors.New("daily_refund_limit must be a whole number of fen, or 0 for no refunds")
 		case repeated:
 			err = errors.New("the same key is listed twice")
 		}
 		if err != nil {
 			return nil, fmt.Errorf("key %d: %w", i+1, err)
 		}
-		keys[hash] = Identity{Caller: access.Caller{Merchant: merchant, Actor: payment.Actor(entry.Name), Role: entry.Role}}
+		caller := access.Caller{Merchant: merchant, Actor: payment.Actor(entry.Name), Role: entry.Role, RefundLimit: entry.DailyRefundLimit}
+		keys[hash] = Identity{Caller: caller, expiresAt: entry.ExpiresAt}
 	}
 	return keys, nil
 }
@@ -119,20 +131,27 @@ func ParseByMerchant(text string, report func(error)) (Keys, error) {
 	return keys, nil
 }
 
-// ErrUnknown is a key that nobody holds.
-var ErrUnknown = errors.New("unknown API key")
+var (
+	// ErrUnknown is a key that nobody holds.
+	ErrUnknown = errors.New("unknown API key")
+	// ErrExpired is a key that nobody holds any more. It is an ErrUnknown too.
+	ErrExpired = fmt.Errorf("%w: it has expired", ErrUnknown)
+)
 
-// Identify finds a key's holder. It reads the secret again for a key that may just have been added.
+// Identify finds a key's holder. It reads the secret again for a key that may just have been added or extended.
 func Identify(ctx context.Context, keys *cached.Value[Keys], key string) (Identity, error) {
-	hash := Hash(key)
+	hash, refusal := Hash(key), ErrUnknown
 	for _, read := range []func(context.Context) (Keys, error){keys.Get, keys.Recent} {
 		held, err := read(ctx)
 		if err != nil {
 			return Identity{}, err
 		}
-		if identity, known := held[hash]; known {
+		switch identity, known := held[hash]; {
+		case identity.Expired():
+			refusal = ErrExpired
+		case known:
 			return identity, identity.fault
 		}
 	}
-	return Identity{}, ErrUnknown
+	return Identity{}, refusal
 }

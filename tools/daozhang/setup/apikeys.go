@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"daozhang/shared/app/access"
+	"daozhang/shared/rules/payment"
 	"daozhang/shared/web/apikeys"
 	"daozhang/tools/daozhang/awsstack"
 	"daozhang/tools/daozhang/keys/keyfiles"
@@ -17,6 +19,9 @@ type KeyHolder struct {
 	Name     string      `json:"name"`
 	Role     access.Role `json:"role"`
 	Rotating bool        `json:"rotating"`
+	// The limits are as in apikeys.Entry.
+	ExpiresAt        time.Time    `json:"expires_at,omitzero"`
+	DailyRefundLimit *payment.Fen `json:"daily_refund_limit,omitzero"`
 }
 
 // APIKeys lists who holds a key.
@@ -28,7 +33,7 @@ func (a *Admin) APIKeys(ctx context.Context) ([]KeyHolder, error) {
 	holders := []KeyHolder{}
 	for i, entry := range held.Keys {
 		if places := placesOf(&held, entry.Name); places[0] == i {
-			holders = append(holders, KeyHolder{entry.Name, entry.Role, len(places) > 1})
+			holders = append(holders, KeyHolder{entry.Name, entry.Role, len(places) > 1, entry.ExpiresAt, entry.DailyRefundLimit})
 		}
 	}
 	return holders, nil
@@ -45,12 +50,16 @@ func placesOf(held *apikeys.Secret, name string) (places []int) {
 }
 
 // AddAPIKey makes a key under a new name.
-func (a *Admin) AddAPIKey(ctx context.Context, name string, role access.Role) error {
+func (a *Admin) AddAPIKey(ctx context.Context, name string, role access.Role, limits ...KeyLimit) error {
 	key := keyfiles.NewAPIKey()
 	entry := apikeys.Entry{Name: name, Role: role, SHA256: apikeys.Hash(key)}
-	_, err := awsstack.APIKeys.Edit(ctx, a.Stack, awsstack.Change{Action: "api_key.added", Subject: fmt.Sprintf("%s (%s)", name, role)}, func(held *apikeys.Secret) error {
+	var which string
+	if len(limits) > 0 {
+		which = ", which " + applyLimits(&entry, limits)
+	}
+	_, err := awsstack.APIKeys.Edit(ctx, a.Stack, awsstack.Change{Action: "api_key.added", Subject: fmt.Sprintf("%s (%s%s)", name, role, which)}, func(held *apikeys.Secret) error {
 		switch {
-		case slices.Contains(held.Keys, entry):
+		case slices.ContainsFunc(held.Keys, func(e apikeys.Entry) bool { return e.SHA256 == entry.SHA256 }):
 		case placesOf(held, name) != nil:
 			return fmt.Errorf("there is already an API key named %s; replace it with `%s`", name, a.Stack.Command("setup api-keys rotate "+name))
 		default:
@@ -59,7 +68,7 @@ func (a *Admin) AddAPIKey(ctx context.Context, name string, role access.Role) er
 		return nil
 	})
 	if err == nil {
-		a.did("Made the %s key %s. It works within ten seconds.", role, name)
+		a.did("Made the %s key %s%s. It works within ten seconds.", role, name, which)
 		a.show(kindAPIKey, name, key)
 	}
 	return err
@@ -76,7 +85,7 @@ func (a *Admin) editAPIKey(ctx context.Context, name string, change awsstack.Cha
 	return err
 }
 
-// RotateAPIKey makes a second key with the name and role of the first.
+// RotateAPIKey makes a second key with the name, role and limits of the first.
 func (a *Admin) RotateAPIKey(ctx context.Context, name string) error {
 	key, revoke := keyfiles.NewAPIKey(), a.Stack.Command("setup api-keys revoke "+name)
 	err := a.editAPIKey(ctx, name, awsstack.Change{Action: "api_key.rotated", Subject: name}, func(held *apikeys.Secret, places []int) error {
@@ -86,6 +95,9 @@ func (a *Admin) RotateAPIKey(ctx context.Context, name string) error {
 		}
 		if len(places) > 1 {
 			return fmt.Errorf("%s already has two keys: first finish with `%s`, or call that rotation off by adding --new", name, revoke)
+		}
+		if !entry.ExpiresAt.IsZero() && !time.Now().Before(entry.ExpiresAt) {
+			return fmt.Errorf("%s has expired, and so would its new key: first run `%s`", name, a.Stack.Command("setup api-keys limit "+name+" --expires WHEN"))
 		}
 		entry.SHA256 = apikeys.Hash(key)
 		held.Keys = append(held.Keys, entry)
