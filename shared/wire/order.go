@@ -32,6 +32,8 @@ type Order struct {
 	CloseReason      payment.CloseReason `json:"close_reason,omitzero"`
 	FulfilledAt      *time.Time          `json:"fulfilled_at"`
 	Reference        string              `json:"fulfillment_reference,omitzero"`
+	// ErasedAt is when what the order said of its buyer was removed.
+	ErasedAt time.Time `json:"erased_at,omitzero"`
 	// FulfilledUnpaid flags goods that were granted for an order that no payment has paid.
 	FulfilledUnpaid bool   `json:"fulfilled_unpaid,omitzero"`
 	CheckoutURL     string `json:"checkout_url"`
@@ -114,6 +116,9 @@ func OrderOf(o *payment.Order) Order {
 	}
 	for i := range o.Refunds {
 		shown.Refunds[i] = RefundOf(o, &o.Refunds[i])
+	}
+	if o.Erased() {
+		shown.Erase(o.ErasedAt)
 	}
 	return shown
 }

@@ -14,21 +14,27 @@ import (
 
 // applyFact gives a fact to its trade's order. A trade that has none holds the money itself.
 func (s *Orders) applyFact(ctx context.Context, tx *engine.Tx, fact payment.Fact) error {
-	trade, record, err := LoadTrade(ctx, tx, fact.Merchant, fact.Trade)
+	trade, record, err := s.subjectOf(ctx, tx, fact)
 	switch {
 	case err != nil:
 		return err
-	case trade.OrderNo == "":
+	case record == nil:
 		holdUnclaimed(ctx, tx, trade, fact)
 		return nil
-	case record == nil:
-		record = new(Record)
-		if *record, err = s.Load(ctx, tx, fact.Merchant, trade.OrderNo); err != nil {
-			return err
-		}
 	}
+	eraseIfLate(ctx, tx, record, fact)
 	_, err = s.DecideIn(ctx, tx, *record, payment.ActorChannel, payment.ApplyFact{Fact: fact})
 	return err
+}
+
+// subjectOf loads a fact's trade, and its order if it has one.
+func (s *Orders) subjectOf(ctx context.Context, tx *engine.Tx, fact payment.Fact) (payment.Trade, *Record, error) {
+	trade, record, err := LoadTrade(ctx, tx, fact.Merchant, fact.Trade)
+	if err == nil && record == nil && trade.OrderNo != "" {
+		record = new(Record)
+		*record, err = s.Load(ctx, tx, fact.Merchant, trade.OrderNo)
+	}
+	return trade, record, err
 }
 
 func holdUnclaimed(ctx context.Context, tx *engine.Tx, trade payment.Trade, fact payment.Fact) {

@@ -73,6 +73,9 @@ func History(ctx context.Context, store table.Store, r *Record, request engine.P
 
 // Close cancels an unpaid order.
 func (s *Orders) Close(ctx context.Context, caller access.Caller, orderNo string) (payment.Order, error) {
+	if err := caller.Require(access.Sellers); err != nil {
+		return payment.Order{}, err
+	}
 	return s.Command(ctx, caller, orderNo, payment.Cancel{}, orderNo)
 }
 
@@ -84,14 +87,27 @@ func (s *Orders) Fulfill(ctx context.Context, caller access.Caller, orderNo, ref
 	return s.Decide(ctx, caller.Merchant, orderNo, caller.Actor, payment.Fulfill{Reference: reference})
 }
 
-// Command is Decide for a seller. If a person asks, it is audited under subject.
+// Command is DecideFor with an audit. What a person asks for is filed under subject.
 func (s *Orders) Command(ctx context.Context, caller access.Caller, orderNo string, command payment.Command, subject string) (order payment.Order, _ error) {
-	if err := caller.Require(access.Sellers); err != nil {
-		return order, err
-	}
 	err := access.AuditStaff(ctx, s.Engine, caller, command.Action(), subject, func() (err error) {
-		order, err = s.Decide(ctx, caller.Merchant, orderNo, caller.Actor, command)
+		order, err = s.DecideFor(ctx, caller, orderNo, command)
 		return err
+	})
+	return order, err
+}
+
+// DecideFor is Decide for a caller whose role has been checked. Any refund that the command reserves counts against their limit.
+func (s *Orders) DecideFor(ctx context.Context, caller access.Caller, orderNo string, command payment.Command) (order payment.Order, _ error) {
+	err := s.Engine.Update(ctx, func(tx *engine.Tx) error {
+		record, err := s.Load(ctx, tx, caller.Merchant, orderNo)
+		if err == nil {
+			order, err = s.DecideIn(ctx, tx, record, caller.Actor, command)
+		}
+		if err != nil || len(order.Refunds) == len(record.Refunds) {
+			return err
+		}
+		refund := order.Refunds[len(record.Refunds)]
+		return access.CountRefund(ctx, tx, caller, refund.Amount, order.Payments[refund.Payment].Currency())
 	})
 	return order, err
 }

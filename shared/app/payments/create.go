@@ -37,7 +37,7 @@ func (s *Payments) CreateOrder(ctx context.Context, caller access.Caller, terms 
 			order, err = fresh, nil
 		}
 		if err == nil {
-			err = terms.Repeats(order.Terms)
+			err = order.RepeatedBy(terms)
 		}
 		// A late repeat must not undo a switch to another method.
 		resumable := order.Version == 0 || order.Payable(s.Engine.Now()) && !slices.ContainsFunc(order.Payments, func(p payment.Payment) bool {

@@ -42,8 +42,7 @@ func (s *Payments) Register() {
 
 	confirm.Handle(s.Engine, s.confirmPayment, s.Cases.Stalled)
 	s.Inbox.Handle(payment.PaymentHint(""), func(ctx context.Context, tx *engine.Tx, fact payment.Fact) error {
-		orders.StartTradeTask(ctx, tx, confirm, fact, "", 0)
-		return nil
+		return s.Orders.FollowHint(ctx, tx, confirm, fact, "")
 	})
 	fetchKeys.Handle(s.Engine, s.refreshKeys, s.Cases.Stalled)
 	s.Inbox.Handle(payment.UnknownKey(true), func(ctx context.Context, tx *engine.Tx, fact payment.Fact) error {

@@ -91,5 +91,5 @@ func (s *Payments) ResolveCase(ctx context.Context, caller access.Caller, orderN
 			return order, channel.Explain(err)
 		}
 	}
-	return s.Orders.Decide(ctx, caller.Merchant, orderNo, caller.Actor, command)
+	return s.Orders.DecideFor(ctx, caller, orderNo, command)
 }

@@ -29,12 +29,14 @@ func (s *Refunds) Register() {
 	s.Orders.HandleWork(payment.WorkRefund, s.followRefund)
 	orders.FollowRefund.Handle(s.Engine, s.followOutsideRefund, s.Cases.Stalled)
 	s.Inbox.Handle(payment.RefundHint(""), func(ctx context.Context, tx *engine.Tx, fact payment.Fact) error {
-		orders.StartTradeTask(ctx, tx, orders.FollowRefund, fact, string(fact.News.(payment.RefundHint)), 0)
-		return nil
+		return s.Orders.FollowHint(ctx, tx, orders.FollowRefund, fact, string(fact.News.(payment.RefundHint)))
 	})
 }
 
 // Request reserves a refund's amount, and leaves its sending to a task.
 func (s *Refunds) Request(ctx context.Context, caller access.Caller, orderNo string, request payment.RequestRefund) (payment.Order, error) {
+	if err := caller.RequireRefunds(); err != nil {
+		return payment.Order{}, err
+	}
 	return s.Orders.Command(ctx, caller, orderNo, request, fmt.Sprintf("%s ¥%s %s", orderNo, request.Amount.Yuan(), request.No))
 }

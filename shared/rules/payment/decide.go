@@ -113,6 +113,9 @@ func (d *draft) settle() {
 		d.FulfillBy = time.Time{}
 	}
 	d.resolveOutdatedCases()
+	if d.Erased() {
+		d.keepErased()
+	}
 }
 
 func (d *draft) close(reason CloseReason) {

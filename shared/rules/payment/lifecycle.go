@@ -60,7 +60,7 @@ func (c Fulfill) apply(d *draft) error {
 	switch {
 	case !d.Fulfilled():
 		d.Fulfilment = Fulfilment{At: d.now, Reference: c.Reference}
-	case c.Reference != "" && c.Reference != d.Fulfilment.Reference:
+	case c.Reference != "" && c.Reference != d.Fulfilment.Reference && !d.Erased():
 		return conflict("already_fulfilled", "reference", "order %s was already fulfilled with another reference", d.No)
 	}
 	return nil

@@ -50,9 +50,11 @@ type Order struct {
 	// FulfillBy is the deadline for Fulfilment, while one is running.
 	FulfillBy  time.Time  `json:"fulfill_by,omitzero"`
 	Fulfilment Fulfilment `json:"fulfilment,omitzero"`
-	Payments   []Payment  `json:"payments,omitzero"`
-	Refunds    []Refund   `json:"refunds,omitzero"`
-	Cases      []Case     `json:"cases,omitzero"`
+	// ErasedAt is when the buyer was erased. See Erase.
+	ErasedAt time.Time `json:"erased_at,omitzero"`
+	Payments []Payment `json:"payments,omitzero"`
+	Refunds  []Refund  `json:"refunds,omitzero"`
+	Cases    []Case    `json:"cases,omitzero"`
 }
 
 // Fulfilment is the merchant's word that the goods were granted.
@@ -81,7 +83,7 @@ func (o *Order) Live() *Payment {
 
 // Payable reports whether a payment may start.
 func (o *Order) Payable(now time.Time) bool {
-	return o.Status == OrderWaiting && !o.Expired && now.Before(o.ExpiresAt) && !o.OnHold()
+	return o.Status == OrderWaiting && !o.Expired && now.Before(o.ExpiresAt) && !o.OnHold() && !o.Erased()
 }
 
 // Fulfilled reports whether the merchant has confirmed the goods.

@@ -116,7 +116,7 @@ func (c RequestRefund) apply(d *draft) error {
 			return conflict("refund_no_in_use", "refund_no", "%s is the number of a refund that was made for a case or at the channel; choose another", c.No)
 		case first.Amount != c.Amount:
 			return conflict("refund_no_in_use", "amount", "refund %s already exists with another amount", c.No)
-		case first.Reason != c.Reason:
+		case first.Reason != c.Reason && !d.Erased():
 			return conflict("refund_no_in_use", "reason", "refund %s already exists with another reason", c.No)
 		}
 		return nil

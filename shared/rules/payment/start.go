@@ -27,6 +27,9 @@ type StartPayment struct {
 func (StartPayment) Action() string { return "payment.started" }
 
 func (c StartPayment) apply(d *draft) error {
+	if d.Erased() {
+		return conflict("order_closed", "", "the buyer of order %s has been erased, so it takes no new payment; create a new order", d.No)
+	}
 	if c.Intent.Method.External() {
 		return c.register(d)
 	}

@@ -31,7 +31,7 @@ const (
 	roomForRefunds = 144 << 10
 )
 
-// Terms are what the merchant states when creating an order. They never change.
+// Terms are what the merchant states when creating an order. Only an erasure changes them.
 type Terms struct {
 	No          string `json:"no"`
 	Amount      Fen    `json:"amount"`
@@ -71,6 +71,14 @@ func (t Terms) Validate() error {
 		return InvalidField("metadata", "must be at most %d bytes of JSON", MaxMetadataBytes)
 	}
 	return validateReturnURL(t.ReturnURL)
+}
+
+// ValidateUserID checks a user id that must be given.
+func ValidateUserID(id string) error {
+	if id == "" {
+		return InvalidField("user_id", "is required")
+	}
+	return validateText("user_id", id, maxLabelLength)
 }
 
 // InvalidLifetime refuses expires_in.
