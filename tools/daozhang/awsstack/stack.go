@@ -2,6 +2,7 @@
 package awsstack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go"
 
@@ -26,6 +28,7 @@ import (
 	"daozhang/shared/engine"
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/support/outbound"
+	"daozhang/tools/daozhang/backup"
 	"daozhang/tools/local/samtemplate"
 )
 
@@ -62,6 +65,8 @@ type Stack struct {
 	SignIn        wechat.SignIn
 	AlipayGateway string
 	Store         *dynamo.Store
+	// Data is the tables and the bucket, as a backup sees them.
+	Data backup.Stack
 }
 
 var silent = slog.New(slog.DiscardHandler)
@@ -107,7 +112,12 @@ func Open(ctx context.Context, target Target) (*Stack, error) {
 	if tables.Ledger, err = s.physicalID(ctx, client, "LedgerTable"); err != nil {
 		return nil, err
 	}
-	s.Store = dynamo.New(dynamodb.NewFromConfig(target.AWS), tables, silent)
+	s.Data = backup.Stack{
+		Name: s.Name, Version: s.Outputs["Version"], Mark: cmp.Or(payment.Mark(s.Parameters["Mark"]), payment.MarkOf(aws.ToString(found.StackId))),
+		Inbox: tables.Inbox, Ledger: tables.Ledger, Bucket: s.Outputs["BillsBucket"],
+		DynamoDB: dynamodb.NewFromConfig(target.AWS), S3: s3.NewFromConfig(target.AWS, func(o *s3.Options) { o.UsePathStyle = s.Local }),
+	}
+	s.Store = dynamo.New(s.Data.DynamoDB, tables, silent)
 	return s, nil
 }
 
