@@ -68,6 +68,7 @@ type Cloud struct {
 	droppingSends       atomic.Bool
 	concurrencyQuota    atomic.Int32
 	secretDrafts        secretDrafts
+	writes              writeGate
 }
 
 // Start creates the stack's resources and starts its mappings and schedules. It refuses a template
@@ -177,6 +178,14 @@ func (c *Cloud) Outputs() map[string]string {
 		outputs[name] = c.localize.Replace(value)
 	}
 	return outputs
+}
+
+// Secrets returns the logical ids of the stack's secrets.
+func (c *Cloud) Secrets() (ids []string) {
+	for _, secret := range c.stack.Secrets {
+		ids = append(ids, secret.LogicalID)
+	}
+	return ids
 }
 
 // PhysicalID returns what !Ref gives for a resource: a table's or bucket's name, a queue's URL, a secret's ARN.

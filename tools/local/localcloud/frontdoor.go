@@ -115,10 +115,10 @@ func (c *Cloud) answer(r *request) *httptest.ResponseRecorder {
 
 	fault := c.faultFor(r.Call)
 	if !fault.strikes() {
-		return p.perform()
+		return c.writes.pass(r.Call, p.perform)
 	}
 	if fault.AfterEffect {
-		p.perform()
+		c.writes.pass(r.Call, p.perform)
 	}
 	if fault.Hang {
 		c.hang(r.http.Context())
