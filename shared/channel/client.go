@@ -104,6 +104,8 @@ var (
 	ErrNoBill = errors.New("the channel has no bill for this day")
 	// ErrBillLateOrNone is an answer that the channel gives both for a bill that is late and for a day with no trade.
 	ErrBillLateOrNone = errors.New("the channel has not given this day's bill")
+	// ErrNoFundBills means that the channel does not give this kind of account's fund-flow bills to our keys.
+	ErrNoFundBills = errors.New("the channel gives no fund-flow bills of this account")
 )
 
 // DownloadTimeout leaves the reconcile function time to read what it has downloaded.
@@ -117,4 +119,7 @@ type BillSource interface {
 	BillAccount(ctx context.Context) (account string, appIDs []string, err error)
 	// ReadBill calls each for every row. A file that it refuses is a *payment.Error, and then no row may be acted on.
 	ReadBill(ctx context.Context, from io.Reader, encoding string, each func(*bill.Row) error) (bill.Summary, error)
+	// DownloadFundBill and ReadFundBill do the same for the day's fund-flow bill, which lists each change in the merchant's balance.
+	DownloadFundBill(ctx context.Context, date payment.Date, to io.Writer) error
+	ReadFundBill(ctx context.Context, from io.Reader) (bill.Funds, error)
 }

@@ -33,6 +33,10 @@ func (k DayKey) originalName(run *Run, sum []byte) string {
 	return name + ".csv.gz"
 }
 
+func (k DayKey) fundsOriginalName(sum []byte) string {
+	return fmt.Sprintf("bills/%s/%s/%s/%x.funds", k.Merchant, k.Channel, k.Date, sum)
+}
+
 type runFile string
 
 const (

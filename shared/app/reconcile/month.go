@@ -72,6 +72,8 @@ func (d *Days) totals(ctx context.Context, key DayKey, run *Run) (bill.Totals, e
 	return totals, nil
 }
 
+const longestMonth = 31
+
 // Month closes a month, spelled 2027-01.
 func (d *Days) Month(ctx context.Context, caller access.Caller, name payment.Channel, month string) (wire.Month, error) {
 	account, err := d.accountOf(caller, access.Staff, name)
@@ -83,7 +85,6 @@ func (d *Days) Month(ctx context.Context, caller access.Caller, name payment.Cha
 	if err != nil {
 		return closed, payment.InvalidField("month", "must be a month such as 2027-01")
 	}
-	const longestMonth = 31
 	stored, err := d.daysFrom(ctx, DayKey{account, start}, longestMonth)
 	if err != nil {
 		return closed, err

@@ -74,7 +74,7 @@ func (r *Reconciler) work(ctx context.Context, task *Task) (engine.Next, error) 
 			}
 			return next, err
 		}
-		if deadline, limited := ctx.Deadline(); limited && time.Until(deadline) < stepTime {
+		if outOfTime(ctx) {
 			return r.Engine.AgainIn(0), nil
 		}
 	}

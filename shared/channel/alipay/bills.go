@@ -12,6 +12,7 @@ import (
 
 	"daozhang/shared/channel"
 	"daozhang/shared/channel/alipay/alipaybill"
+	"daozhang/shared/channel/billtext"
 	"daozhang/shared/engine"
 	"daozhang/shared/rules/bill"
 	"daozhang/shared/rules/payment"
@@ -22,7 +23,7 @@ import (
 // That is seven hours after bills are usually ready, and before the day would count as late.
 const emptyAfter = 16 * time.Hour
 
-// Bills is Alipay's trade bills.
+// Bills is Alipay's bills.
 type Bills struct{ Client *Client }
 
 var _ channel.BillSource = Bills{}
@@ -39,20 +40,45 @@ func (b Bills) BillAccount(ctx context.Context) (string, []string, error) {
 // ReadBill implements channel.BillSource.
 func (Bills) ReadBill(_ context.Context, from io.Reader, encoding string, each func(*bill.Row) error) (bill.Summary, error) {
 	summary, err := alipaybill.Read(from, encoding, each)
-	if refusal, ok := errors.AsType[*alipaybill.Error](err); ok {
-		err = &payment.Error{Kind: payment.Invalid, Code: "bill_refused", Message: refusal.Error()}
-	}
-	return summary, err
+	return summary, billtext.Refused(err)
 }
 
-// DownloadBill implements channel.BillSource. The download's URL lasts 30 seconds, so it is used at once.
+// ReadFundBill implements channel.BillSource.
+func (b Bills) ReadFundBill(ctx context.Context, from io.Reader) (bill.Funds, error) {
+	ours, _, err := b.BillAccount(ctx)
+	if err != nil {
+		return bill.Funds{}, err
+	}
+	funds, account, err := alipaybill.ReadFunds(from, "")
+	if err == nil && account != "" && account != ours {
+		funds, err = bill.Funds{}, &billtext.Error{Cause: fmt.Sprintf("the bill is of account %s, and this merchant's is %s", account, ours)}
+	}
+	return funds, billtext.Refused(err)
+}
+
+// DownloadBill implements channel.BillSource.
 func (b Bills) DownloadBill(ctx context.Context, date payment.Date, to io.Writer) error {
+	return b.fetch(ctx, billKind{"bill", "trade", alipaybill.CheckZip}, date, to)
+}
+
+// DownloadFundBill implements channel.BillSource.
+func (b Bills) DownloadFundBill(ctx context.Context, date payment.Date, to io.Writer) error {
+	return b.fetch(ctx, billKind{"fund_bill", "signcustomer", alipaybill.CheckFundsZip}, date, to)
+}
+
+type billKind struct {
+	operation, billType string
+	check               func(zip io.Reader) error
+}
+
+// fetch applies for a bill. The download's URL lasts 30 seconds, so it is used at once.
+func (b Bills) fetch(ctx context.Context, kind billKind, date payment.Date, to io.Writer) error {
 	var (
 		ticket  answer
 		missing error
 	)
-	err := b.Client.call(ctx, "bill", func(ctx context.Context, s *session) (err error) {
-		ticket, err = s.send(ctx, s.request("alipay.data.dataservice.bill.downloadurl.query", business{BillType: "trade", BillDate: string(date), Secure: "true"}))
+	err := b.Client.call(ctx, kind.operation, func(ctx context.Context, s *session) (err error) {
+		ticket, err = s.send(ctx, s.request("alipay.data.dataservice.bill.downloadurl.query", business{BillType: kind.billType, BillDate: string(date), Secure: "true"}))
 		if missing = whyMissing(ticket, err, date); missing != nil {
 			return nil
 		}
@@ -61,7 +87,7 @@ func (b Bills) DownloadBill(ctx context.Context, date payment.Date, to io.Writer
 	if err != nil || missing != nil {
 		return errors.Join(err, missing)
 	}
-	if err := b.Client.download(ctx, ticket.BillURL, to); err != nil {
+	if err := b.Client.download(ctx, ticket.BillURL, kind, to); err != nil {
 		// The URL is all that it takes to fetch the bill, so it stays out of the message.
 		if failed, ok := errors.AsType[*url.Error](err); ok {
 			err = failed.Err
@@ -91,7 +117,7 @@ func whyMissing(ticket answer, err error, date payment.Date) error {
 }
 
 // Alipay gives no hash. What vouches for the file is the signed URL, TLS to Alipay, and the zip's own checksum.
-func (c *Client) download(ctx context.Context, address string, to io.Writer) error {
+func (c *Client) download(ctx context.Context, address string, kind billKind, to io.Writer) error {
 	ctx, cancel := context.WithTimeout(ctx, channel.DownloadTimeout)
 	defer cancel()
 	address, err := downloadAddress(c.config.Gateway, address)
@@ -110,7 +136,7 @@ func (c *Client) download(ctx context.Context, address string, to io.Writer) err
 	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("the answer is HTTP %d", response.StatusCode)
 	}
-	return alipaybill.CheckZip(io.TeeReader(response.Body, to))
+	return kind.check(io.TeeReader(response.Body, to))
 }
 
 // downloadAddress keeps a download on Alipay's hosts and on https, which its URLs may not name.

@@ -3,9 +3,12 @@
 package billtext
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
+
+	"daozhang/shared/rules/payment"
 )
 
 const (
@@ -13,7 +16,7 @@ const (
 	shownRunes  = 40
 )
 
-// Error is the refusal of a file that cannot be trusted as a whole trade bill.
+// Error is the refusal of a file that cannot be trusted as a whole bill.
 type Error struct {
 	// File is the name of the entry at fault in a zip, or empty.
 	File string
@@ -25,6 +28,8 @@ type Error struct {
 	Value string
 	// Cause says what is wrong and what to do about it.
 	Cause string
+	// FundFlow means that a fund-flow bill was given for a trade bill.
+	FundFlow bool
 }
 
 func (e *Error) Error() string {
@@ -45,6 +50,14 @@ func (e *Error) Error() string {
 		return e.Cause
 	}
 	return strings.Join(place, ", ") + ": " + e.Cause
+}
+
+// Refused turns an *Error into the refusal that a channel.BillSource gives, and leaves any other error as it is.
+func Refused(err error) error {
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return &payment.Error{Kind: payment.Invalid, Code: "bill_refused", Message: refusal.Error()}
+	}
+	return err
 }
 
 // Refuse is for faults that a fresh copy of the bill does not have.

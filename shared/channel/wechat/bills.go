@@ -14,12 +14,13 @@ import (
 	"github.com/wechatpay-apiv3/wechatpay-go/core/auth/validators"
 
 	"daozhang/shared/channel"
+	"daozhang/shared/channel/billtext"
 	"daozhang/shared/channel/wechat/wechatbill"
 	"daozhang/shared/rules/bill"
 	"daozhang/shared/rules/payment"
 )
 
-// Bills is WeChat Pay's trade bills, for which the SDK has no service.
+// Bills is WeChat Pay's bills, for which the SDK has no service.
 type Bills struct{ Client *Client }
 
 var _ channel.BillSource = Bills{}
@@ -51,10 +52,13 @@ func (b Bills) ReadBill(ctx context.Context, from io.Reader, encoding string, ea
 		return each(row)
 	})
 	summary.Totals = totals
-	if refusal, ok := errors.AsType[*wechatbill.Error](err); ok {
-		err = &payment.Error{Kind: payment.Invalid, Code: "bill_refused", Message: refusal.Error()}
-	}
-	return summary, err
+	return summary, billtext.Refused(err)
+}
+
+// ReadFundBill implements channel.BillSource.
+func (Bills) ReadFundBill(_ context.Context, from io.Reader) (bill.Funds, error) {
+	funds, err := wechatbill.ReadFunds(from, "")
+	return funds, billtext.Refused(err)
 }
 
 type billTicket struct {
@@ -63,14 +67,36 @@ type billTicket struct {
 	DownloadURL string `json:"download_url"`
 }
 
-// DownloadBill implements channel.BillSource. The download's URL lasts only minutes, so it is used at once.
+// DownloadBill implements channel.BillSource.
 func (b Bills) DownloadBill(ctx context.Context, date payment.Date, to io.Writer) error {
+	return b.fetch(ctx, "bill", to, func(account *Account) string {
+		return "/v3/bill/tradebill?bill_type=ALL&tar_type=GZIP&bill_date=" + string(date) + account.subMerchantParameter("&")
+	})
+}
+
+// DownloadFundBill implements channel.BillSource. Takings and withdrawals go through the basic account.
+func (b Bills) DownloadFundBill(ctx context.Context, date payment.Date, to io.Writer) error {
+	account, err := b.Client.account(ctx)
+	if err != nil {
+		return err
+	}
+	// The call takes no sub-merchant, and would give the service provider's own balance.
+	if account.subMchID != "" {
+		return channel.ErrNoFundBills
+	}
+	return b.fetch(ctx, "fund_bill", to, func(*Account) string {
+		return "/v3/bill/fundflowbill?account_type=BASIC&tar_type=GZIP&bill_date=" + string(date)
+	})
+}
+
+// fetch applies for a bill. The download's URL lasts only minutes, so it is used at once.
+func (b Bills) fetch(ctx context.Context, operation string, to io.Writer, path func(*Account) string) error {
 	var (
 		ticket  billTicket
 		missing error
 	)
-	err := b.Client.call(ctx, "bill", func(ctx context.Context, s *session) (err error) {
-		ticket, err = answerOf[billTicket](s.get(ctx, "/v3/bill/tradebill?bill_type=ALL&tar_type=GZIP&bill_date="+string(date)+s.account.subMerchantParameter("&")))
+	err := b.Client.call(ctx, operation, func(ctx context.Context, s *session) (err error) {
+		ticket, err = answerOf[billTicket](s.get(ctx, path(s.account)))
 		if api, ok := errors.AsType[*core.APIError](err); ok {
 			switch strings.ReplaceAll(api.Code, "_", "") {
 			case "STATEMENTCREATING":
@@ -90,7 +116,7 @@ func (b Bills) DownloadBill(ctx context.Context, date payment.Date, to io.Writer
 	}
 	if err := s.download(ctx, ticket, to); err != nil {
 		// Whatever went wrong with this ticket, the next one may do.
-		failed, _ := classify("bill", err)
+		failed, _ := classify(operation, err)
 		return &channel.Error{Kind: channel.Unknown, Message: "download the bill: " + failed.Message}
 	}
 	return nil

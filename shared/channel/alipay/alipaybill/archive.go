@@ -29,8 +29,13 @@ const (
 
 // CheckZip reads r to its end, and returns an *Error unless it is a zip with a detail file, and the bill's files in it
 // are undamaged.
-func CheckZip(r io.Reader) error {
-	return withFiles(r, func(files contents) error {
+func CheckZip(r io.Reader) error { return checkZip(r, detailFile) }
+
+// CheckFundsZip is CheckZip for an account bill.
+func CheckFundsZip(r io.Reader) error { return checkZip(r, ledgerFile) }
+
+func checkZip(r io.Reader, wanted fileKind) error {
+	return withFiles(r, wanted, func(files contents) error {
 		for _, file := range slices.Concat(files.details, files.summaries) {
 			if err := file.read(drain); err != nil {
 				return err
@@ -46,7 +51,7 @@ func drain(text io.Reader) error {
 }
 
 // withFiles keeps the zip in a temporary file, since its directory is at its end.
-func withFiles(r io.Reader, use func(contents) error) error {
+func withFiles(r io.Reader, wanted fileKind, use func(contents) error) error {
 	file, err := os.CreateTemp("", "daozhang-zip-*")
 	if err != nil {
 		return err
@@ -63,7 +68,7 @@ func withFiles(r io.Reader, use func(contents) error) error {
 	if err != nil {
 		return damaged(err)
 	}
-	files, err := contentsOf(archive)
+	files, err := contentsOf(archive, wanted)
 	if err != nil {
 		return err
 	}
@@ -84,12 +89,15 @@ var instead = map[string]string{
 
 var partNumber = regexp.MustCompile(`_(\d{1,3})\.\w+$`)
 
-func contentsOf(archive *zip.Reader) (files contents, _ error) {
+func contentsOf(archive *zip.Reader, wanted fileKind) (files contents, _ error) {
 	if len(archive.File) > maxEntries {
 		return files, &Error{Cause: "the zip holds more than " + strconv.Itoa(maxEntries) + " files, which is the most that is read"}
 	}
 	var size uint64
 	cause := "the zip holds no detail file (业务明细.csv); download the trade bill (业务账单)"
+	if wanted == ledgerFile {
+		cause = "the zip holds no account bill (账务明细.csv)"
+	}
 	for _, file := range archive.File {
 		e := entryOf(file)
 		if size += min(file.UncompressedSize64, maxTextBytes+1); size > maxTextBytes {
@@ -99,19 +107,20 @@ func contentsOf(archive *zip.Reader) (files contents, _ error) {
 		if err != nil {
 			return files, err
 		}
-		switch kind {
-		case detailFile:
+		switch {
+		case kind == wanted:
 			files.details = append(files.details, e)
-		case summaryFile:
+		case wanted == ledgerFile:
+		case kind == summaryFile:
 			files.summaries = append(files.summaries, e)
-		case ledgerFile:
+		case kind == ledgerFile || kind == ledgerSummaryFile:
 			cause = isLedger
-		case otherFile:
+		default:
 			cause = cmp.Or(instead[e.extension()], cause)
 		}
 	}
 	if files.details == nil {
-		return files, &Error{Cause: cause}
+		return files, &Error{Cause: cause, FundFlow: cause == isLedger}
 	}
 	// The shorter name comes first, so that part 10 follows part 9.
 	slices.SortStableFunc(files.details, func(a, b entry) int { return cmp.Or(len(a.name)-len(b.name), strings.Compare(a.name, b.name)) })

@@ -50,7 +50,7 @@ func checkFooter(s *sheet, got *sums) error {
 		found := totalLine.FindStringSubmatch(note)
 		switch {
 		case !strings.HasPrefix(note, "#") || strings.HasPrefix(note, "#支付宝") || found != nil && stated[kindNamed[found[1]]]:
-			return &Error{Line: line, Cause: "more follows the end of the rows, such as a note or a second bill that was joined on; keep each bill in a file of its own, with nothing below its totals"}
+			return &Error{Line: line, Cause: moreFollows}
 		case found == nil && (strings.HasPrefix(note, "#交易合计") || strings.HasPrefix(note, "#退款合计")) && !s.lines.Unterminated:
 			return billtext.Refuse(line, "the totals are not written as Alipay writes them").About("", note)
 		case found == nil:
@@ -73,5 +73,7 @@ func checkFooter(s *sheet, got *sums) error {
 	}
 	return s.lines.IfEnded(err, noFooter)
 }
+
+const moreFollows = "more follows the end of the rows, such as a note or a second bill that was joined on; keep each bill in a file of its own, with nothing below its totals"
 
 const noFooter = "the file ends without its totals (#交易合计 and #退款合计), so it is truncated or they were removed"

@@ -1,4 +1,4 @@
-// Package alipaybill reads Alipay trade bills: the zip or a detail file in it, as it is downloaded or as a spreadsheet
+// Package alipaybill reads Alipay trade bills and account bills: the zip or a detail file in it, as it is downloaded or as a spreadsheet
 // saved it again.
 package alipaybill
 
@@ -23,21 +23,8 @@ type Error = billtext.Error
 //
 // A file that is not a whole, unaltered bill gives an *Error. An error from r or each is returned as it is.
 func Read(r io.Reader, encoding string, each func(*bill.Row) error) (bill.Summary, error) {
-	if encoding != "" && encoding != "gbk" && encoding != "utf-8" {
-		return bill.Summary{}, fmt.Errorf("unknown encoding %q: use gbk or utf-8", encoding)
-	}
 	whole := reader{each: each, firstRows: map[string]bool{}}
-	file := bufio.NewReader(r)
-	start, err := file.Peek(len(zipMagic))
-	switch {
-	case err != nil && err != io.EOF: //nolint:errorlint // an error that wraps it is a failure
-	case string(start) == zipMagic:
-		err = withFiles(file, whole.readFiles)
-	case encoding == "utf-8":
-		err = whole.readDetail(file, asUTF8)
-	default:
-		err = whole.readDetail(file, asGBK)
-	}
+	err := readEither(r, encoding, detailFile, whole.readDetail, whole.readFiles)
 	if err == nil && whole.doubt != nil {
 		err = whole.doubt
 	}
@@ -45,6 +32,23 @@ func Read(r io.Reader, encoding string, each func(*bill.Row) error) (bill.Summar
 		return bill.Summary{}, err
 	}
 	return bill.Summary{Totals: whole.totals, Coverage: bill.Everything}, nil
+}
+
+// readEither reads a file on its own, or else a zip whose detail files are of the wanted kind.
+func readEither(r io.Reader, encodingName string, wanted fileKind, alone func(io.Reader, encoding) error, zipped func(contents) error) error {
+	if encodingName != "" && encodingName != "gbk" && encodingName != "utf-8" {
+		return fmt.Errorf("unknown encoding %q: use gbk or utf-8", encodingName)
+	}
+	file := bufio.NewReader(r)
+	switch start, err := file.Peek(len(zipMagic)); {
+	case err != nil && err != io.EOF: //nolint:errorlint // an error that wraps it is a failure
+		return err
+	case string(start) == zipMagic:
+		return withFiles(file, wanted, zipped)
+	case encodingName == "utf-8":
+		return alone(file, asUTF8)
+	}
+	return alone(file, asGBK)
 }
 
 // reader holds what a bill's parts have in common.
@@ -102,8 +106,8 @@ func (r *reader) readDetail(text io.Reader, in encoding) error {
 
 func (r *reader) readHeader(s *sheet) (err error) {
 	switch {
-	case s.kind == ledgerFile:
-		return &Error{Line: s.lines.Number, Cause: isLedger}
+	case s.kind == ledgerFile || s.kind == ledgerSummaryFile:
+		return &Error{Line: s.lines.Number, FundFlow: true, Cause: isLedger}
 	case s.kind == summaryFile:
 		return &Error{Line: s.lines.Number, Cause: "this is the summary (汇总), which lists no trades; use the zip, or its other file (业务明细.csv)"}
 	case s.lines.Number == 0:

@@ -31,6 +31,7 @@ const (
 	detailFile
 	summaryFile
 	ledgerFile
+	ledgerSummaryFile
 )
 
 const isLedger = "this is the balance ledger (账务明细); download the trade bill (业务明细) instead"
@@ -38,7 +39,9 @@ const isLedger = "this is the balance ledger (账务明细); download the trade 
 // kindOfTitle goes by a file's name or its first line.
 func kindOfTitle(text string) fileKind {
 	switch {
-	case strings.Contains(text, "账务明细"), strings.Contains(text, "账务汇总"):
+	case strings.Contains(text, "账务") && strings.Contains(text, "汇总"):
+		return ledgerSummaryFile
+	case strings.Contains(text, "账务明细"):
 		return ledgerFile
 	case strings.Contains(text, "业务") && strings.Contains(text, "汇总"):
 		return summaryFile

@@ -1,4 +1,4 @@
-// Package wechatbill reads WeChat Pay trade bills, as they are downloaded or as a spreadsheet saved them again.
+// Package wechatbill reads WeChat Pay trade bills and fund-flow bills, as they are downloaded or as a spreadsheet saved them again.
 package wechatbill
 
 import (
@@ -26,16 +26,11 @@ type Error = billtext.Error
 //
 // A file that is not a whole, unaltered bill gives an *Error. An error from r or each is returned as it is.
 func Read(r io.Reader, encoding string, each func(*bill.Row) error) (bill.Summary, error) {
-	gbk := encoding == "gbk"
-	if !gbk && encoding != "" && encoding != "utf-8" {
-		return bill.Summary{}, fmt.Errorf("unknown encoding %q: use utf-8 or gbk", encoding)
-	}
-	lines, err := billtext.Open(r, gbk)
+	reader, err := open(r, encoding)
 	if err != nil {
 		return bill.Summary{}, err
 	}
-	reader := reader{lines: lines}
-	if err := reader.readHeader(gbk); err != nil {
+	if err := reader.readHeader(encoding == "gbk"); err != nil {
 		return bill.Summary{}, err
 	}
 	if err := reader.readRows(each); err != nil {
@@ -51,8 +46,29 @@ type reader struct {
 	totals       bill.Totals
 }
 
+func open(r io.Reader, encoding string) (*reader, error) {
+	if encoding != "gbk" && encoding != "" && encoding != "utf-8" {
+		return nil, fmt.Errorf("unknown encoding %q: use utf-8 or gbk", encoding)
+	}
+	lines, err := billtext.Open(r, encoding == "gbk")
+	return &reader{lines: lines}, err
+}
+
 func (r *reader) readHeader(gbk bool) error {
-	noHeader := "no header of a WeChat Pay trade bill (交易时间, 微信订单号, 商户订单号 and so on) was found up to here; check that this is the right file"
+	header, err := r.findHeader(gbk, "trade bill", "交易时间, 微信订单号, 商户订单号", func(header []string) bool { return isFundFlowHeader(header) || isHeader(header) })
+	switch {
+	case err != nil:
+		return err
+	case isFundFlowHeader(header):
+		return &Error{Line: r.lines.Number, FundFlow: true, Cause: "this is a fund-flow bill (资金账单); download the trade bill (交易账单) instead"}
+	}
+	r.layout, err = newLayout(header, r.lines.Number, r.delimiter)
+	return err
+}
+
+// findHeader reads up to the first line that is one, and settles the delimiter. name and columns word a refusal.
+func (r *reader) findHeader(gbk bool, name, columns string, is func(header []string) bool) ([]string, error) {
+	noHeader := "no header of a WeChat Pay " + name + " (" + columns + " and so on) was found up to here; check that this is the right file"
 	advice := "if a spreadsheet saved the file, add --encoding gbk"
 	if gbk {
 		advice = "leave out --encoding gbk"
@@ -64,22 +80,18 @@ func (r *reader) readHeader(gbk bool) error {
 			break
 		}
 		if err != nil {
-			return err
+			return nil, err
 		}
-		for _, delimiter := range []byte(billtext.Delimiters) {
-			if !r.record.splitSaved(line, delimiter) {
+		for _, r.delimiter = range []byte(billtext.Delimiters) {
+			if !r.record.splitSaved(line, r.delimiter) {
 				continue
 			}
-			switch header := headings(&r.record); {
-			case isFundFlowHeader(header):
-				return &Error{Line: r.lines.Number, Cause: "this is a fund-flow bill (资金账单); download the trade bill (交易账单) instead"}
-			case isHeader(header):
-				r.layout, err = newLayout(header, r.lines.Number, delimiter)
-				return err
+			if header := headings(&r.record); is(header) {
+				return header, nil
 			}
 		}
 	}
-	return &Error{Line: max(r.lines.Number, 1), Cause: noHeader}
+	return nil, &Error{Line: max(r.lines.Number, 1), Cause: noHeader}
 }
 
 func (r *reader) readRows(each func(*bill.Row) error) error {
