@@ -26,7 +26,6 @@ import (
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/wire"
 	"daozhang/tools/client"
-	"daozhang/tools/daozhang/finance"
 	"daozhang/tools/simkit"
 	. "daozhang/tools/test/stacktest"
 	"daozhang/tools/wechatsim"
@@ -286,18 +285,6 @@ func TestAMonthsRowsAddUpToItsFigures(t *testing.T) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 		wantPrinted(t, reconcileIn(w, w.Support, 1, reconcileJob{month: "2999-01"}).told, "no day in 2999-01")
-
-		apiOptions := finance.Desk{API: w.Support, Tell: func(string) {}}
-		closed := Must(apiOptions.API.Month(t.Context(), month))(t)
-		var sheet strings.Builder
-		closed.Fees++
-		if err := apiOptions.WriteMonth(t.Context(), &sheet, closed); err != nil || !strings.Contains(sheet.String(), "fee_rounding,0.00,0.00,0.01,-0.01") {
-			t.Errorf("fees that round to another sum gave %v and\n%s", err, &sheet)
-		}
-		closed.Days[0].Payments.Count++
-		if err := apiOptions.WriteMonth(t.Context(), &sheet, closed); err == nil {
-			t.Error("a day that changed during the export went unnoticed")
-		}
 	})
 }
 

@@ -6,21 +6,23 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"mime"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
-	"daozhang/shared/app/reconcile"
+	"daozhang/shared/app/exports"
 	"daozhang/shared/engine/table"
 )
 
-// Bucket implements reconcile.Files.
+// Bucket implements reconcile.Files and exports.Files.
 type Bucket struct {
 	Client *s3.Client
 	Name   string
 }
 
-var _ reconcile.Files = Bucket{}
+var _ exports.Files = Bucket{}
 
 // Put implements reconcile.Files.
 func (b Bucket) Put(ctx context.Context, name string, content io.ReadSeeker) error {
@@ -45,4 +47,16 @@ func (b Bucket) Open(ctx context.Context, name string, offset, length int) (io.R
 		return nil, err
 	}
 	return out.Body, nil
+}
+
+// Link implements exports.Files. It makes no call: the URL is signed with the function's own credentials.
+func (b Bucket) Link(ctx context.Context, name, saveAs string, life time.Duration) (string, error) {
+	signed, err := s3.NewPresignClient(b.Client).PresignGetObject(ctx, &s3.GetObjectInput{
+		Bucket: &b.Name, Key: &name, ResponseContentType: new("text/csv; charset=utf-8"), ResponseCacheControl: new("no-store"),
+		ResponseContentDisposition: new(mime.FormatMediaType("attachment", map[string]string{"filename": saveAs})),
+	}, s3.WithPresignExpires(life))
+	if err != nil {
+		return "", err
+	}
+	return signed.URL, nil
 }

@@ -2,7 +2,6 @@
 package excelcsv
 
 import (
-	"bufio"
 	"encoding/csv"
 	"io"
 	"strconv"
@@ -29,9 +28,18 @@ func ID(text string) Cell {
 	return Cell{mark + undivided(text)}
 }
 
-// Words is for labels and sentences. They are marked only if they do not begin with a letter.
+// Words is for our own labels and sentences. They are marked only if they do not begin with a letter.
 func Words(text string) Cell {
 	if first, _ := utf8.DecodeRuneInString(text); !unicode.IsLetter(first) {
+		return ID(text)
+	}
+	return Cell{undivided(text)}
+}
+
+// Text is for what a person wrote. It is marked unless it begins with a Chinese character that is no numeral,
+// since a spreadsheet may take "Mar 1" or "三月一日" for a date.
+func Text(text string) Cell {
+	if first, _ := utf8.DecodeRuneInString(text); !unicode.Is(unicode.Han, first) || strings.ContainsRune("〇一二三四五六七八九十", first) {
 		return ID(text)
 	}
 	return Cell{undivided(text)}
@@ -53,29 +61,30 @@ func Yuan(amount payment.Fen) Cell { return Cell{amount.Yuan()} }
 // Number is a small whole number.
 func Number(n int) Cell { return Cell{strconv.Itoa(n)} }
 
-// Time is a moment in UTC+8, in the one spelling that every locale reads the same way.
-func Time(t time.Time) Cell { return Cell{t.In(payment.ChinaTime).Format(time.DateTime)} }
+// Time is a moment in UTC+8, in the one spelling that every locale reads the same way. The zero time is an empty cell.
+func Time(t time.Time) Cell {
+	if t.IsZero() {
+		return Cell{}
+	}
+	return Cell{t.In(payment.ChinaTime).Format(time.DateTime)}
+}
 
 // Date is a business day.
-func Date(d payment.Date) Cell { return Cell{d.Start().Format(time.DateOnly)} }
+func Date(d payment.Date) Cell { return Cell{string(d)} }
 
-// Writer writes one sheet.
+// ByteOrderMark begins a file. Without it, Excel does not take the file for UTF-8.
+const ByteOrderMark = "\ufeff"
+
+// Writer writes rows, each as one line: no cell holds a line break.
 type Writer struct {
 	csv    *csv.Writer
 	record []string
 }
 
-// New begins a sheet with its headings, after the byte order mark without which Excel does not take a file for UTF-8.
-func New(out io.Writer, headings ...string) *Writer {
-	buffered := bufio.NewWriter(out)
-	_, _ = buffered.WriteString("\ufeff") // a bufio.Writer keeps its error for Flush
-	w := &Writer{csv: csv.NewWriter(buffered)}
+// New returns a Writer to out.
+func New(out io.Writer) *Writer {
+	w := &Writer{csv: csv.NewWriter(out)}
 	w.csv.UseCRLF = true
-	cells := make([]Cell, len(headings))
-	for i, heading := range headings {
-		cells[i] = Words(heading)
-	}
-	w.Row(cells...)
 	return w
 }
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"daozhang/tools/daozhang/finance/excelcsv"
+	"daozhang/shared/wire/excelcsv"
 )
 
 func TestCellsSurviveASpreadsheet(t *testing.T) {
@@ -22,13 +22,16 @@ func TestCellsSurviveASpreadsheet(t *testing.T) {
 		"`=1+1":                         excelcsv.Words("=1+1"),
 		"` @SUM(A1)":                    excelcsv.Words("\t@SUM(A1)"),
 		`"龙井, ""明前"""`:                  excelcsv.Words(`龙井, "明前"`),
+		"`Mar 1":                        excelcsv.Text("Mar 1"),
+		"`三月一日":                         excelcsv.Text("三月一日"),
+		"龙井茶 250g":                      excelcsv.Text("龙井茶 250g"),
 		"-0.05":                         excelcsv.Yuan(-5),
 		"2027-01-02 00:30:00":           excelcsv.Time(time.Date(2027, 1, 1, 16, 30, 0, 0, time.UTC)),
 	} {
 		var out strings.Builder
-		sheet := excelcsv.New(&out, "金额", "n")
+		sheet := excelcsv.New(&out)
 		sheet.Row(cell, excelcsv.Number(1))
-		if err := sheet.Flush(); err != nil || out.String() != "\ufeff金额,n\r\n"+want+",1\r\n" {
+		if err := sheet.Flush(); err != nil || out.String() != want+",1\r\n" {
 			t.Errorf("got %q, %v; want the cell %q", out.String(), err, want)
 		}
 	}
@@ -39,7 +42,9 @@ func TestAFailedWriteIsReported(t *testing.T) {
 	if err != nil || file.Close() != nil {
 		t.Fatal(err)
 	}
-	if err := excelcsv.New(file, "a").Flush(); !errors.Is(err, os.ErrClosed) {
+	sheet := excelcsv.New(file)
+	sheet.Row(excelcsv.Number(1))
+	if err := sheet.Flush(); !errors.Is(err, os.ErrClosed) {
 		t.Errorf("got %v", err)
 	}
 }
