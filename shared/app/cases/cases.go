@@ -85,14 +85,10 @@ func (s *Cases) List(ctx context.Context, caller access.Caller, filter Filter, r
 		return s.listOfOrder(ctx, caller.Merchant, filter.OrderNo, statuses, request)
 	}
 	page, err := engine.List(ctx, s.Engine.Store, WithStatus(caller.Merchant, statuses...), request, Stored.Decode)
-	shown, reads := make([]wire.Case, len(page.Items)), make([]func() error, len(page.Items))
-	for i := range page.Items {
-		reads[i] = func() (err error) {
-			shown[i], err = s.show(ctx, &page.Items[i])
-			return err
-		}
+	if err != nil {
+		return list, err
 	}
-	err = cmp.Or(err, s.Engine.Scheduler.Together(reads))
+	shown, err := s.show(ctx, caller.Merchant, page.Items...)
 	return wire.ListOf(shown, page.Next), err
 }
 
@@ -118,13 +114,27 @@ func (s *Cases) listOfOrder(ctx context.Context, merchant payment.Merchant, orde
 	return wire.ListOf(shown, ""), nil
 }
 
-// show reads a case's order, which says what can be done with it and how its refund stands.
-func (s *Cases) show(ctx context.Context, c *payment.Case) (wire.Case, error) {
-	if c.OrderNo == "" {
-		return s.showStandalone(c), nil
+// show reads the cases' orders in one batch. An order says what can be done with its case, and how its refund stands.
+func (s *Cases) show(ctx context.Context, merchant payment.Merchant, cases ...payment.Case) ([]wire.Case, error) {
+	var orderNos []string
+	for _, c := range cases {
+		if c.OrderNo != "" {
+			orderNos = append(orderNos, c.OrderNo)
+		}
 	}
-	order, err := s.GetOrder(ctx, c.Merchant, c.OrderNo)
-	return wire.CaseOf(&order, c), err
+	orders, err := s.GetOrders(ctx, merchant, orderNos)
+	shown := make([]wire.Case, len(cases))
+	for i, c := range cases {
+		switch order := orders[c.OrderNo]; {
+		case c.OrderNo == "":
+			shown[i] = s.showStandalone(&c)
+		case order == nil:
+			err = cmp.Or(err, error(payment.Missing("order", c.OrderNo)))
+		default:
+			shown[i] = wire.CaseOf(order, &c)
+		}
+	}
+	return shown, err
 }
 
 func (s *Cases) get(ctx context.Context, merchant payment.Merchant, id string) (payment.Case, error) {
@@ -141,7 +151,8 @@ func (s *Cases) Get(ctx context.Context, caller access.Caller, id string) (shown
 	if err != nil {
 		return shown, err
 	}
-	return s.show(ctx, &c)
+	one, err := s.show(ctx, caller.Merchant, c)
+	return one[0], err
 }
 
 // Resolve carries out a person's decision once, however often and from however many places it is sent.
