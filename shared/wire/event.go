@@ -118,6 +118,12 @@ type HistoryEntry struct {
 	Source    payment.Source `json:"source,omitzero"`
 	RequestID string         `json:"request_id,omitzero"`
 	Events    []EventRef     `json:"events"`
+	// The rest is the money that the change was about, as far as that is known. RefundStatus is what the change said of it.
+	OutTradeNo   string               `json:"out_trade_no,omitzero"`
+	RefundNo     string               `json:"refund_no,omitzero"`
+	Amount       payment.Fen          `json:"amount,omitzero"`
+	Currency     string               `json:"currency,omitzero"`
+	RefundStatus payment.RefundStatus `json:"refund_status,omitzero"`
 }
 
 // EventRef names an event without its data.

@@ -36,6 +36,8 @@ type Found struct {
 	Orders []Order `json:"orders"`
 	// Trades hold money that no order has claimed.
 	Trades []Trade `json:"trades"`
+	// NextCursor is set if the user has more orders. It goes on in the list of that user's orders.
+	NextCursor string `json:"next_cursor,omitzero"`
 }
 
 // Trade is the money of a trade number that has no order here.
@@ -108,15 +110,45 @@ type DeadLetter struct {
 	Error      string    `json:"error"`
 	DeadAt     time.Time `json:"dead_at"`
 	// NextTryAt is set for work that goes on being tried although it is listed here.
-	NextTryAt  time.Time `json:"next_try_at,omitzero"`
-	OrderNo    string    `json:"order_no,omitzero"`
-	OutTradeNo string    `json:"out_trade_no,omitzero"`
-	EventID    string    `json:"event_id,omitzero"`
-	Endpoint   string    `json:"endpoint,omitzero"`
-	Attempts   []Attempt `json:"attempts,omitzero"`
+	NextTryAt  time.Time         `json:"next_try_at,omitzero"`
+	OrderNo    string            `json:"order_no,omitzero"`
+	OutTradeNo string            `json:"out_trade_no,omitzero"`
+	EventID    string            `json:"event_id,omitzero"`
+	EventType  payment.EventType `json:"event_type,omitzero"`
+	Endpoint   string            `json:"endpoint,omitzero"`
+	Attempts   []Attempt         `json:"attempts,omitzero"`
 	// Request and Event are given only when one dead letter is asked for.
 	Request *Request  `json:"request,omitzero"`
 	Event   *RawEvent `json:"event,omitzero"`
+}
+
+// Count is how long a list is.
+type Count struct {
+	Count int `json:"count"`
+}
+
+// DeadLetterSelection is some dead letters by id, or else all that had died by Until, which by default is now.
+type DeadLetterSelection struct {
+	IDs    []string  `json:"ids,omitzero"`
+	All    bool      `json:"all,omitzero"`
+	Until  time.Time `json:"until,omitzero"`
+	Cursor string    `json:"cursor,omitzero"`
+}
+
+// BulkOutcome is what came of an action on each of several things. If there is a NextCursor, send it with Until for the rest.
+type BulkOutcome struct {
+	Done       []string      `json:"done"`
+	Failed     []BulkFailure `json:"failed"`
+	Until      time.Time     `json:"until,omitzero"`
+	NextCursor *string       `json:"next_cursor"`
+}
+
+// BulkFailure is why an action on one thing is not known to be done.
+type BulkFailure struct {
+	ID    string `json:"id"`
+	Error string `json:"error"`
+	// Unconfirmed is set when the stack did not refuse, so the action may have taken effect.
+	Unconfirmed bool `json:"unconfirmed,omitzero"`
 }
 
 // Attempt is one try of a delivery.

@@ -15,7 +15,7 @@ func auditCommand() *cobra.Command {
 		Long: "An outcome is done, refused with its reason, or unknown: none was recorded, and the action may have taken effect.\n" +
 			"A resend, a replay or a reconciliation is done once it is queued.\n" +
 			"Who changed an order is in that order's timeline: see `daozhang orders show`.",
-		Example: "  daozhang audit --limit 20",
+		Example: "  daozhang audit --limit 20\n  daozhang audit --subject A1001 --action refund.requested",
 		Args:    cobra.NoArgs,
 	}
 	list := listing[wire.AuditEntry]{
@@ -25,6 +25,12 @@ func auditCommand() *cobra.Command {
 		},
 	}
 	list.addLimit(command)
-	command.RunE = addAPIOptions(command).run(func(inv invocation, _ []string) error { return list.print(inv, nil) })
+	command.Flags().String("actor", "", "only what the key of this name asked for")
+	command.Flags().String("action", "", "only this action, such as refund.requested")
+	command.Flags().String("subject", "", "only entries about this order, refund number or id")
+	command.Flags().String("outcome", "", "only done, refused or unknown")
+	command.RunE = addAPIOptions(command).run(func(inv invocation, _ []string) error {
+		return list.print(inv, filterFlags(command, map[string]string{"actor": "actor", "action": "action", "subject": "subject", "outcome": "outcome"}))
+	})
 	return command
 }

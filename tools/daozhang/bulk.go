@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 
+	"daozhang/shared/wire"
 	"daozhang/tools/client"
 )
 
@@ -19,11 +20,10 @@ type bulkOutcome struct {
 	NotTried []string      `json:"not_tried"`
 }
 
-type bulkFailure struct {
-	ID    string `json:"id"`
-	Error string `json:"error"`
-	// Unconfirmed is set when the stack did not refuse, so the action may have taken effect.
-	Unconfirmed bool `json:"unconfirmed,omitzero"`
+type bulkFailure = wire.BulkFailure
+
+func newBulkOutcome() bulkOutcome {
+	return bulkOutcome{Done: []string{}, Skipped: []bulkFailure{}, Failed: []bulkFailure{}, NotTried: []string{}}
 }
 
 // skipped is the error of an action that rightly left its thing alone.
@@ -36,7 +36,7 @@ const maxUnanswered = 5
 
 // inBulk acts on each id in turn and reports progress. It goes on past a failure, unless the rest would fail alike.
 func inBulk[Answer any](inv invocation, participle string, ids []string, act func(context.Context, string) (Answer, error)) error {
-	outcome := bulkOutcome{Done: []string{}, Skipped: []bulkFailure{}, Failed: []bulkFailure{}, NotTried: []string{}}
+	outcome := newBulkOutcome()
 	unanswered := 0
 	for i, id := range ids {
 		_, err := act(inv.Context(), id)
@@ -63,15 +63,19 @@ func inBulk[Answer any](inv invocation, participle string, ids []string, act fun
 			break
 		}
 	}
-	err := present(inv, outcome, func(out io.Writer, outcome bulkOutcome) error {
-		summary := fmt.Sprintf("%d of %d %s", len(outcome.Done), len(ids), participle)
+	return outcome.report(inv, participle)
+}
+
+func (o bulkOutcome) report(inv invocation, participle string) error {
+	err := present(inv, o, func(out io.Writer, outcome bulkOutcome) error {
+		summary := fmt.Sprintf("%d of %d %s", len(o.Done), len(o.Done)+len(o.Skipped)+len(o.Failed)+len(o.NotTried), participle)
 		if len(outcome.Skipped) > 0 {
 			summary += fmt.Sprintf(", %d skipped", len(outcome.Skipped))
 		}
 		_, err := fmt.Fprintln(out, summary+".")
 		return err
 	})
-	return cmp.Or(err, outcome.shortfall(participle))
+	return cmp.Or(err, o.shortfall(participle))
 }
 
 // holdsForAll reports whether a refusal is of the key, a setting or a flag, and not of the one thing.

@@ -61,7 +61,15 @@ func casesShow(opts *apiOptions) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return present(inv, found, printCase)
+			var order wire.Order
+			if found.OrderNo != "" {
+				if order, err = inv.api.Order(inv.Context(), found.OrderNo); err != nil {
+					return err
+				}
+			}
+			return present(inv, found, func(out io.Writer, c wire.Case) error {
+				return cmp.Or(printCase(out, c), printOrderOfCase(out, c, order))
+			})
 		}),
 	}
 }
@@ -117,7 +125,7 @@ var resolutionQuestions = map[payment.CaseAction]string{
 
 func confirmResolution(command *cobra.Command, c wire.Case, action payment.CaseAction, consent *consent) error {
 	if !slices.Contains(c.Actions, action) {
-		standing := c.Reason
+		standing := caseReason(c)
 		if c.Action != "" {
 			standing = "already resolved: " + resolutionInWords(c)
 		}
@@ -126,7 +134,7 @@ func confirmResolution(command *cobra.Command, c wire.Case, action payment.CaseA
 	if action == payment.ActionAccept {
 		printNote(command, "Money may have gone back in a refund that is not known here. Check the channel's console before granting goods.")
 	}
-	about := fmt.Sprintf("Case %s is about %s of order %s: %s. ", c.ID, cmp.Or(caseAmount(c), "no stated amount"), cmp.Or(c.OrderNo, "(none)"), c.Reason)
+	about := fmt.Sprintf("Case %s is about %s of order %s: %s. ", c.ID, cmp.Or(caseAmount(c), "no stated amount"), cmp.Or(c.OrderNo, "(none)"), caseReason(c))
 	return consent.ask(command, about+resolutionQuestions[action])
 }
 
@@ -145,10 +153,30 @@ func printCase(out io.Writer, c wire.Case) error {
 	}
 	s := tableWriter{out: out}
 	s.fields([][]string{
-		{"Case", c.ID}, {"Kind", string(c.Kind)}, {"Status", string(c.Status)}, {"Reason", c.Reason}, {"Amount", caseAmount(c)},
+		{"Case", c.ID}, {"Kind", string(c.Kind)}, {"Status", string(c.Status)}, {"Reason", caseReason(c)}, {"Amount", caseAmount(c)},
 		{"Order", c.OrderNo}, {"Trade", c.OutTradeNo}, {"Refund", c.RefundNo}, {"Refund status", string(c.RefundStatus)}, {"Opened", zonedTime(c.OpenedAt)},
 		{"Resolved", clauses(zonedTime(c.ResolvedAt), resolutionInWords(c))}, {"What to do", advice}, {"Actions", actionsInWords(c)},
 	})
+	return s.err
+}
+
+func caseReason(c wire.Case) string {
+	return english.Reason(c.Reason, func(amount payment.Fen) string { return amount.In(payment.CNY) })
+}
+
+// printOrderOfCase adds what a decision rests on. The zero order goes with a case that has none.
+func printOrderOfCase(out io.Writer, c wire.Case, order wire.Order) error {
+	if order.OrderNo == "" {
+		return nil
+	}
+	fields := [][]string{{"Order status", clauses(string(order.Status), string(order.CloseReason), zonedTime(order.ClosedAt))}, {"Order amount", order.Amount.In(order.Currency)}}
+	for _, p := range order.Payments {
+		if p.OutTradeNo == c.OutTradeNo {
+			fields = append(fields, []string{"Payment", clauses(string(p.Method), string(p.Status), p.TransactionID, zonedTime(p.PaidAt))})
+		}
+	}
+	s := tableWriter{out: out}
+	s.fields(fields)
 	return s.err
 }
 

@@ -2,15 +2,18 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"net/http"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"daozhang/shared/wire"
+	"daozhang/tools/client"
 )
 
 func dlqCommand() *cobra.Command {
@@ -19,9 +22,9 @@ func dlqCommand() *cobra.Command {
 
 func dlqList(opts *apiOptions) *cobra.Command {
 	list := listing[wire.DeadLetter]{
-		path: "/v1/dead-letters", none: "No dead letters.", headings: []string{"DEAD LETTER", "SINCE (UTC+8)", "NEXT TRY", "ORDER", "CLASS", "ERROR"},
+		path: "/v1/dead-letters", none: "No dead letters.", headings: []string{"DEAD LETTER", "SINCE (UTC+8)", "NEXT TRY", "ORDER", "EVENT", "CLASS", "ERROR"},
 		row: func(l wire.DeadLetter) []string {
-			return []string{l.ID, timeCell(l.DeadAt), cmp.Or(timeCell(l.NextTryAt), "none"), cmp.Or(l.OrderNo, l.OutTradeNo), l.ErrorClass, fmt.Sprintf("%.80s", l.Error)}
+			return []string{l.ID, timeCell(l.DeadAt), cmp.Or(timeCell(l.NextTryAt), "none"), cmp.Or(l.OrderNo, l.OutTradeNo), string(l.EventType), l.ErrorClass, fmt.Sprintf("%.80s", l.Error)}
 		},
 	}
 	command := &cobra.Command{
@@ -29,7 +32,16 @@ func dlqList(opts *apiOptions) *cobra.Command {
 		Short:   "List dead letters, newest first",
 		Example: "  daozhang dlq list",
 		Args:    cobra.NoArgs,
-		RunE:    opts.run(func(inv invocation, _ []string) error { return list.print(inv, nil) }),
+		RunE: opts.run(func(inv invocation, _ []string) error {
+			if err := list.print(inv, nil); err != nil {
+				return err
+			}
+			all, err := inv.api.CountDeadLetters(inv.Context())
+			if all.Count > 0 {
+				printNote(inv.Command, "%d in all.", all.Count)
+			}
+			return err
+		}),
 	}
 	list.addLimit(command)
 	return command
@@ -88,14 +100,7 @@ func dlqReplay(opts *apiOptions) *cobra.Command {
 			return errors.New("name the dead letters to replay, or else pass --all")
 		}
 		if *all {
-			// The list is read to its end first, so that a letter that dies again is not met again.
-			letters, err := inv.api.DeadLetters(inv.Context())
-			if err != nil {
-				return err
-			}
-			for _, letter := range slices.Backward(letters) {
-				ids = append(ids, letter.ID)
-			}
+			return onAllDeadLetters(inv, "queued", inv.api.ReplayMany)
 		}
 		return inBulk(inv, "queued", ids, inv.api.Replay)
 	})
@@ -104,18 +109,57 @@ func dlqReplay(opts *apiOptions) *cobra.Command {
 
 func dlqDiscard(opts *apiOptions) *cobra.Command {
 	command := &cobra.Command{
-		Use:     "discard DEAD_LETTER...",
+		Use:     "discard (DEAD_LETTER... | --all)",
 		Short:   "Give up on deliveries or unreadable messages",
 		Long:    "A discarded delivery is not tried again, though its event can still be resent.\nWork that records or moves money cannot be discarded.",
-		Example: "  daozhang dlq discard " + exampleDeadLetter,
-		Args:    cobra.MinimumNArgs(1),
+		Example: "  daozhang dlq discard " + exampleDeadLetter + "\n  daozhang dlq discard --all",
 	}
+	all := command.Flags().Bool("all", false, "every dead letter that can be discarded")
 	consent := needConsent(command)
 	command.RunE = opts.run(func(inv invocation, ids []string) error {
+		if *all == (len(ids) > 0) {
+			return errors.New("name the dead letters to discard, or else pass --all")
+		}
+		if *all {
+			counted, err := inv.api.CountDeadLetters(inv.Context())
+			if err == nil {
+				err = consent.ask(command, fmt.Sprintf("Give up on all dead letters that can be discarded? There are %d now.", counted.Count))
+			}
+			if err != nil {
+				return err
+			}
+			return onAllDeadLetters(inv, "discarded", inv.api.DiscardMany)
+		}
 		if err := consent.ask(command, fmt.Sprintf("Give up on %d of the dead letters?", len(ids))); err != nil {
 			return err
 		}
 		return inBulk(inv, "discarded", ids, inv.api.Discard)
 	})
 	return command
+}
+
+// onAllDeadLetters has the stack go through the list, a batch to a request. One that dies again meanwhile is not met again.
+func onAllDeadLetters(inv invocation, participle string, act func(context.Context, wire.DeadLetterSelection) (wire.BulkOutcome, error)) error {
+	outcome, selection := newBulkOutcome(), wire.DeadLetterSelection{All: true}
+	for {
+		batch, err := act(inv.Context(), selection)
+		if refusal, answered := errors.AsType[*client.Error](err); answered && refusal.Status < http.StatusInternalServerError && selection.Cursor == "" {
+			return err
+		} else if err != nil {
+			return errors.Join(outcome.report(inv, participle), fmt.Errorf("more may have been %s, and the rest were not tried. Run the same command again: %w", participle, err))
+		}
+		outcome.Done, outcome.Failed = append(outcome.Done, batch.Done...), append(outcome.Failed, batch.Failed...)
+		for _, failure := range batch.Failed {
+			words := "refused"
+			if failure.Unconfirmed {
+				words = "may or may not be " + participle
+			}
+			printNote(inv.Command, "%s %s: %s", failure.ID, words, failure.Error)
+		}
+		if batch.NextCursor == nil {
+			return outcome.report(inv, participle)
+		}
+		printNote(inv.Command, "%d %s so far.", len(outcome.Done), participle)
+		selection.Cursor, selection.Until = *batch.NextCursor, batch.Until
+	}
 }

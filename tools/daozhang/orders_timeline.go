@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"daozhang/shared/rules/payment"
 	"daozhang/shared/wire"
 	"daozhang/shared/wire/timeline"
 	"daozhang/tools/client"
@@ -59,11 +60,11 @@ func localeOf(order wire.Order) timeline.Locale {
 func stepCells(step timeline.Step, l timeline.Locale) []string {
 	switch change, c := step.Change, step.Case; step.Kind {
 	case timeline.Fact:
-		return []string{"fact", l.Term("action", change.Action), l.Term("source", string(change.Source))}
+		return []string{"fact", l.Term("action", change.Action), clauses(moneyInWords(change), l.Term("source", string(change.Source)))}
 	case timeline.Decision:
-		return []string{"decision", l.Term("action", change.Action), l.Term("step", "by", l.Term("actor", string(change.Actor)))}
+		return []string{"decision", l.Term("action", change.Action), clauses(moneyInWords(change), l.Term("step", "by", l.Term("actor", string(change.Actor))))}
 	case timeline.CaseOpened:
-		return []string{"case", c.ID + " opened", clauses(string(c.Kind), caseAmount(*c), c.Reason)}
+		return []string{"case", c.ID + " opened", clauses(string(c.Kind), caseAmount(*c), caseReason(*c))}
 	case timeline.CaseResolved:
 		details := resolutionInWords(*c)
 		if c.RefundStatus != "" {
@@ -83,6 +84,23 @@ func stepCells(step timeline.Step, l timeline.Locale) []string {
 		what, answer = l.Term("step", "failed", step.Delivery.Endpoint), attemptInWords(*step.Attempt)
 	}
 	return []string{"delivery", what, clauses(cmp.Or(string(step.Event.Type), step.Event.ID), answer, deliveryOutlook(step))}
+}
+
+// moneyInWords is such as "¥4.00 refund R1 SUCCESS".
+func moneyInWords(change *wire.HistoryEntry) string {
+	var words []string
+	if change.Amount != 0 {
+		words = append(words, change.Amount.In(change.Currency))
+	}
+	if change.RefundNo != "" {
+		words = append(words, "refund", change.RefundNo)
+	}
+	if change.RefundStatus == payment.RefundClosed {
+		words = append(words, "CLOSED (failed)")
+	} else if change.RefundStatus != "" {
+		words = append(words, string(change.RefundStatus))
+	}
+	return strings.Join(words, " ")
 }
 
 func deliveryOutlook(step timeline.Step) string {

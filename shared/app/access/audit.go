@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"daozhang/shared/engine"
 	"daozhang/shared/engine/table"
@@ -55,16 +57,57 @@ func AuditStaff(ctx context.Context, e *engine.Engine, caller Caller, action, su
 	return Audit(ctx, e, caller, action, subject, act)
 }
 
+// AuditFilter narrows the audit log. Empty fields match all.
+type AuditFilter struct {
+	Actor  payment.Actor
+	Action string
+	// Subject is the whole of an entry's subject, or one word of it, such as an order's number or a refund's.
+	Subject string
+	Outcome wire.AuditOutcome
+}
+
+func (f AuditFilter) matches(entry *wire.AuditEntry) bool {
+	return cmp.Or(f.Actor, entry.Actor) == entry.Actor && cmp.Or(f.Action, entry.Action) == entry.Action && cmp.Or(f.Outcome, entry.Outcome) == entry.Outcome &&
+		(cmp.Or(f.Subject, entry.Subject) == entry.Subject || slices.Contains(strings.Fields(entry.Subject), f.Subject))
+}
+
+// A filtered page ends early, with a cursor, once it has looked at this many entries.
+const (
+	entriesPerRead = 500
+	readsPerPage   = 10
+)
+
 // AuditEntries lists the audit log, newest first.
-func AuditEntries(ctx context.Context, store table.Store, caller Caller, request engine.PageRequest) (list wire.List[wire.AuditEntry], _ error) {
+func AuditEntries(ctx context.Context, store table.Store, caller Caller, filter AuditFilter, request engine.PageRequest) (none wire.List[wire.AuditEntry], _ error) {
 	if err := caller.Require(Staff); err != nil {
-		return list, err
+		return none, err
 	}
-	query := table.Query{Partitions: []string{auditPartition(caller.Merchant)}, Descending: true}
-	page, err := engine.List(ctx, store, query, request, auditLog(caller.Merchant).Decode)
-	return wire.ListOf(engine.Map(page, func(entry *wire.AuditEntry) wire.AuditEntry {
-		// Outcome is empty in what release 0.1 stored.
-		entry.Outcome = cmp.Or(entry.Outcome, wire.AuditUnknown)
-		return *entry
-	})), err
+	if !slices.Contains([]wire.AuditOutcome{"", wire.AuditDone, wire.AuditRefused, wire.AuditUnknown}, filter.Outcome) {
+		return none, payment.InvalidField("outcome", "must be done, refused or unknown")
+	}
+	query, read := table.Query{Partitions: []string{auditPartition(caller.Merchant)}, Descending: true}, request
+	if filter != (AuditFilter{}) {
+		read.Limit = entriesPerRead
+	}
+	var found []wire.AuditEntry
+	for range readsPerPage {
+		page, err := engine.List(ctx, store, query, read, auditLog(caller.Merchant).Decode)
+		if err != nil {
+			return none, err
+		}
+		for i, entry := range page.Items {
+			// Outcome is empty in what release 0.1 stored.
+			if entry.Outcome = cmp.Or(entry.Outcome, wire.AuditUnknown); !filter.matches(&entry) {
+				continue
+			}
+			if len(found) == request.Limit {
+				return wire.ListOf(found, page.Cursors[i]), nil
+			}
+			found = append(found, entry)
+		}
+		if read.Cursor = page.Next; page.Next == "" || len(found) == request.Limit {
+			break
+		}
+	}
+	return wire.ListOf(found, read.Cursor), nil
 }

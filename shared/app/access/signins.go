@@ -36,9 +36,37 @@ func (s SignIn) End(ctx context.Context, store table.Store) error {
 	return store.Write(ctx, table.Write{Item: table.Item{Key: signInKey(s.TokenHash)}, Op: table.Delete})
 }
 
-// UseForm notes that a form has been sent during the sign-in. A repeat returns engine.ErrDuplicate.
-func (s SignIn) UseForm(ctx context.Context, store table.Store, formHash string) error {
+// FormOutcome is what a person was told of a form.
+type FormOutcome struct {
+	Message string `json:"message"`
+	Detail  string `json:"detail,omitzero"`
+}
+
+func (s SignIn) form(formHash string) table.Item {
 	it := signIns.Place(&s)
 	it.Sort = table.Join("form", formHash)
-	return engine.Add(ctx, store, it)
+	return it
+}
+
+func (s SignIn) outcomes(formHash string) engine.Kind[FormOutcome] {
+	return engine.Kind[FormOutcome]{Place: func(*FormOutcome) table.Item { return s.form(formHash) }}
+}
+
+// UseForm notes that a form has been sent during the sign-in. A repeat returns engine.ErrDuplicate.
+func (s SignIn) UseForm(ctx context.Context, store table.Store, formHash string) error {
+	return engine.Add(ctx, store, s.form(formHash))
+}
+
+// EndForm keeps a form's outcome, so that a repeat can be told the same.
+func (s SignIn) EndForm(ctx context.Context, store table.Store, formHash string, outcome FormOutcome) error {
+	return store.Write(ctx, table.Write{Item: s.outcomes(formHash).Item(&outcome)})
+}
+
+// OutcomeOf is zero for a form that has not ended.
+func (s SignIn) OutcomeOf(ctx context.Context, store table.Store, formHash string) (FormOutcome, error) {
+	it, err := store.Get(ctx, s.form(formHash).Key)
+	if err != nil || it.Doc == "" {
+		return FormOutcome{}, err
+	}
+	return s.outcomes(formHash).Decode(it)
 }

@@ -4,6 +4,7 @@ package deadletters
 import (
 	"context"
 	"fmt"
+	"math"
 
 	"daozhang/shared/app/access"
 	"daozhang/shared/app/history"
@@ -20,7 +21,30 @@ func List(ctx context.Context, store table.Store, caller access.Caller, request 
 		return list, err
 	}
 	page, err := engine.List(ctx, store, engine.DeadTasks(caller.Merchant), request, engine.DecodeTask)
-	return wire.ListOf(engine.Map(page, func(task *engine.AnyTask) wire.DeadLetter { return show(*task) })), err
+	if err != nil {
+		return list, err
+	}
+	list = wire.ListOf(engine.Map(page, func(task *engine.AnyTask) wire.DeadLetter { return show(*task) }))
+	var eventIDs []string
+	for _, letter := range list.Data {
+		eventIDs = append(eventIDs, letter.EventID)
+	}
+	types, err := history.TypesOf(ctx, store, eventIDs)
+	for i, id := range eventIDs {
+		list.Data[i].EventType = types[id]
+	}
+	return list, engine.Ignore(err, engine.ErrNewer)
+}
+
+// Count reads only the index, so it can lag.
+func Count(ctx context.Context, store table.Store, caller access.Caller) (wire.Count, error) {
+	if err := caller.Require(access.Staff); err != nil {
+		return wire.Count{}, err
+	}
+	query := engine.DeadTasks(caller.Merchant)
+	query.Limit = math.MaxInt
+	hits, err := engine.Collect(ctx, store, query)
+	return wire.Count{Count: len(hits)}, err
 }
 
 // Get reads one dead letter, with the notification or the event that it carries.
@@ -31,7 +55,7 @@ func Get(ctx context.Context, store table.Store, caller access.Caller, id engine
 	}
 	if letter = show(task); letter.EventID != "" {
 		event, err := history.GetEvent(ctx, store, caller.Merchant, letter.EventID)
-		letter.Event = &event
+		letter.Event, letter.EventType = &event, event.Type
 		return letter, err
 	}
 	if id.Kind() == intake.ApplyTask.Name {
@@ -46,29 +70,32 @@ func Get(ctx context.Context, store table.Store, caller access.Caller, id engine
 
 // Replay runs a dead letter again under its own id, with a full set of tries.
 func Replay(ctx context.Context, e *engine.Engine, caller access.Caller, id engine.TaskID) (wire.DeadLetter, error) {
-	return change(ctx, e, caller, id, "dead_letter.replayed", func(task *engine.Task, _ wire.DeadLetter) error {
-		if id.Spec().Queue == "" {
-			return &payment.Error{Kind: payment.Conflict, Code: "not_replayable", Message: "this message names no work to run; discard it"}
-		}
-		task.End()
+	return change(ctx, e, caller, id, "dead_letter.replayed", replayable, func(task *engine.Task) {
 		task.Due, task.Tries, task.Stalls, task.ReplayedBy = e.Now(), 0, 0, caller.Actor
-		return nil
 	})
+}
+
+func replayable(letter wire.DeadLetter) error {
+	if engine.TaskID(letter.ID).Spec().Queue == "" {
+		return &payment.Error{Kind: payment.Conflict, Code: "not_replayable", Message: "this message names no work to run; discard it"}
+	}
+	return nil
 }
 
 // Discard gives up on a delivery or an unreadable message. Work that records or moves money cannot be given up.
 func Discard(ctx context.Context, e *engine.Engine, caller access.Caller, id engine.TaskID) (wire.DeadLetter, error) {
-	return change(ctx, e, caller, id, "dead_letter.discarded", func(task *engine.Task, letter wire.DeadLetter) error {
-		if letter.Endpoint == "" && !task.Due.IsZero() {
-			return &payment.Error{Kind: payment.Conflict, Code: "not_discardable", Message: fmt.Sprintf("%s is still being tried, and leaves this list when it succeeds", id)}
-		}
-		task.End()
-		task.DiscardedBy = caller.Actor
-		return nil
-	})
+	return change(ctx, e, caller, id, "dead_letter.discarded", discardable, func(task *engine.Task) { task.DiscardedBy = caller.Actor })
 }
 
-func change(ctx context.Context, e *engine.Engine, caller access.Caller, id engine.TaskID, action string, act func(*engine.Task, wire.DeadLetter) error) (letter wire.DeadLetter, _ error) {
+func discardable(letter wire.DeadLetter) error {
+	if letter.Endpoint == "" && !letter.NextTryAt.IsZero() {
+		return &payment.Error{Kind: payment.Conflict, Code: "not_discardable", Message: fmt.Sprintf("%s is still being tried, and leaves this list when it succeeds", letter.ID)}
+	}
+	return nil
+}
+
+// change takes a dead letter off the list, if it allows that, and lets act say what becomes of its task.
+func change(ctx context.Context, e *engine.Engine, caller access.Caller, id engine.TaskID, action string, allows func(wire.DeadLetter) error, act func(*engine.Task)) (letter wire.DeadLetter, _ error) {
 	if _, err := find(ctx, e.Store, caller, access.Operators, id); err != nil {
 		return letter, err
 	}
@@ -78,9 +105,13 @@ func change(ctx context.Context, e *engine.Engine, caller access.Caller, id engi
 				return false, table.ErrNotFound
 			}
 			letter = show(task)
-			err := act(task.State(), letter)
+			if err := allows(letter); err != nil {
+				return false, err
+			}
+			task.State().End()
+			act(task.State())
 			letter.NextTryAt = task.State().Due
-			return true, err
+			return true, nil
 		})
 		return engine.Missing(err, "dead letter", string(id))
 	})

@@ -142,14 +142,22 @@ func (s withKept) Query(ctx context.Context, query table.Query, each func([]tabl
 	return errors.Join(each(items), s.Store.Query(ctx, query, each))
 }
 
-// Entries lists one record's changes as the API shows them, with those that it keeps itself.
+// List reads a page of one record's changes, with those that it keeps itself.
+func List(ctx context.Context, store table.Store, stream string, kept []Change, request engine.PageRequest) (engine.Page[Change], error) {
+	return engine.List(ctx, withKept{store, kept}, OfStream(stream), request, Changes.Decode)
+}
+
+// Entries is List as the API shows it.
 func Entries(ctx context.Context, store table.Store, stream string, kept []Change, request engine.PageRequest) (wire.List[wire.HistoryEntry], error) {
-	page, err := engine.List(ctx, withKept{store, kept}, OfStream(stream), request, Changes.Decode)
-	return wire.ListOf(engine.Map(page, func(c *Change) wire.HistoryEntry {
-		entry := wire.HistoryEntry{Version: c.Version, At: c.At, Action: c.Action, Actor: c.Actor, Source: c.Source, RequestID: c.RequestID, Events: []wire.EventRef{}}
-		for i, event := range c.Events {
-			entry.Events = append(entry.Events, wire.EventRef{ID: c.EventKey(i).ID(), Type: event.Type})
-		}
-		return entry
-	})), err
+	page, err := List(ctx, store, stream, kept, request)
+	return wire.ListOf(engine.Map(page, (*Change).Entry)), err
+}
+
+// Entry is the change as the API shows it.
+func (c *Change) Entry() wire.HistoryEntry {
+	entry := wire.HistoryEntry{Version: c.Version, At: c.At, Action: c.Action, Actor: c.Actor, Source: c.Source, RequestID: c.RequestID, Events: []wire.EventRef{}}
+	for i, event := range c.Events {
+		entry.Events = append(entry.Events, wire.EventRef{ID: c.EventKey(i).ID(), Type: event.Type})
+	}
+	return entry
 }

@@ -78,6 +78,24 @@ func GetEvent(ctx context.Context, store table.Store, merchant payment.Merchant,
 	return change.Event(key.Index), nil
 }
 
+// TypesOf reads the types of events in one batch, and returns them by id.
+func TypesOf(ctx context.Context, store table.Store, ids []string) (map[string]payment.EventType, error) {
+	var keys []table.Key
+	for _, id := range ids {
+		if key, wellFormed := ParseEventID(id); wellFormed {
+			keys = append(keys, key.Key())
+		}
+	}
+	changes, err := Changes.GetAll(ctx, store, keys)
+	types := map[string]payment.EventType{}
+	for _, change := range changes {
+		for i, event := range change.Events {
+			types[change.EventKey(i).ID()] = event.Type
+		}
+	}
+	return types, err
+}
+
 // EventFilter narrows the list of events. Empty fields match all.
 type EventFilter struct {
 	Stream string

@@ -4,40 +4,73 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
+	"time"
 
 	"daozhang/shared/app/access"
-	"daozhang/shared/app/deadletters"
 	"daozhang/shared/engine"
 	"daozhang/shared/rules/payment"
+	"daozhang/shared/support/telemetry"
 	"daozhang/shared/web/apikeys"
 	"daozhang/shared/wire"
 )
 
+// ending is returned by an action that words its own outcome, and may lead to another page than its form named.
+type ending struct {
+	flash
+	page string
+}
+
+func (e ending) Error() string { return e.Key }
+
 // action carries out a form once, however often it is sent, and goes back to a page that says how it went.
 func action(done string, act handler) handler {
 	return func(req *request) error {
+		ctx, store, form := req.r.Context(), req.App.Engine.Store, apikeys.Hash(req.r.URL.Path+" "+req.field("once"))
 		req.done = done
-		err := req.session.UseForm(req.r.Context(), req.App.Engine.Store, apikeys.Hash(req.r.URL.Path+" "+req.field("once")))
+		err := req.session.UseForm(ctx, store, form)
+		first := err == nil
 		if errors.Is(err, engine.ErrDuplicate) {
-			req.done, err = "problem.repeated", nil
-		} else if err == nil {
+			err = ending{flash: req.outcomeOfFirst(form)}
+		} else if first {
 			err = act(req)
 		}
 		if payment.IsKind(err, payment.Forbidden) {
 			return err
 		}
-		outcome := flash{Key: req.done}
-		if err != nil {
-			_, outcome = req.explain(err)
+		end, worded := errors.AsType[ending](err)
+		if err == nil {
+			end.Key = req.done
+		} else if !worded {
+			_, end.flash = req.explain(err)
 		}
-		req.setFlash(outcome)
-		return req.redirect(req.field("back"))
+		if first {
+			if err := req.session.EndForm(ctx, store, form, access.FormOutcome{Message: end.Key, Detail: end.Detail}); err != nil {
+				req.Log.WarnContext(ctx, "a form's outcome was not kept", telemetry.Error(err))
+			}
+		}
+		req.setFlash(end.flash)
+		return req.redirect(cmp.Or(end.page, req.field("back")))
 	}
 }
 
-func (req *request) orderNo() string { return req.r.PathValue("order_no") }
+// outcomeOfFirst waits for what came of a form's first sending. After a double click, a browser shows only the second answer.
+func (req *request) outcomeOfFirst(form string) flash {
+	const looks, gap = 40, 200 * time.Millisecond
+	ctx, e := req.r.Context(), req.App.Engine
+	for range looks {
+		outcome, err := req.session.OutcomeOf(ctx, e.Store, form)
+		if outcome.Message != "" {
+			return flash{outcome.Message, strings.TrimSpace(req.text("done.repeated") + " " + outcome.Detail)}
+		}
+		if err != nil || e.Scheduler.Pause(ctx, gap) != nil {
+			break
+		}
+	}
+	return flash{Key: "problem.repeated"}
+}
 
-func (req *request) taskID() engine.TaskID { return engine.TaskID(req.r.PathValue("id")) }
+func (req *request) orderNo() string { return req.r.PathValue("order_no") }
 
 func (req *request) sync() error {
 	before, err := req.App.Orders.Get(req.r.Context(), req.user.Merchant, req.orderNo())
@@ -67,14 +100,6 @@ func (req *request) closeOrder() error {
 	return err
 }
 
-func (req *request) refund() error {
-	refund, err := refundOf(req.field)
-	if err = cmp.Or(req.user.Require(access.Sellers), err); err == nil {
-		_, err = req.App.Refunds.Request(req.r.Context(), req.user.Caller, req.orderNo(), refund)
-	}
-	return err
-}
-
 func (req *request) resolve() error {
 	command := payment.ResolveCase{ID: req.r.PathValue("id"), Choice: payment.CaseAction(req.field("action")), Note: req.field("note")}
 	switch command.Choice {
@@ -90,16 +115,6 @@ func (req *request) resolve() error {
 
 func (req *request) resend() error {
 	_, err := req.App.Dispatcher.Resend(req.r.Context(), req.user.Caller, req.r.PathValue("id"), wire.Resend{})
-	return err
-}
-
-func (req *request) replay() error {
-	_, err := deadletters.Replay(req.r.Context(), req.App.Engine, req.user.Caller, req.taskID())
-	return err
-}
-
-func (req *request) discard() error {
-	_, err := deadletters.Discard(req.r.Context(), req.App.Engine, req.user.Caller, req.taskID())
 	return err
 }
 

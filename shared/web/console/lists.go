@@ -5,9 +5,7 @@ import (
 	"net/http"
 	"slices"
 
-	"daozhang/shared/app/access"
 	"daozhang/shared/app/cases"
-	"daozhang/shared/app/deadletters"
 	"daozhang/shared/engine"
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/wire"
@@ -32,6 +30,10 @@ type caseView struct {
 	wire.Case
 	// Refund is what refunding would send back.
 	Refund payment.Fen
+	// Order and Payment are those that the case is about, if any. Channel is empty if it is not known.
+	Order   *wire.Order
+	Payment *wire.Payment
+	Channel payment.Channel
 }
 
 func (req *request) oneCase() error {
@@ -45,11 +47,17 @@ func (req *request) oneCase() error {
 		if err != nil {
 			return err
 		}
-		req.noteChannels(order.Payments)
+		view.Order = new(wire.OrderOf(&order))
+		about := order.Payments
+		if c := order.Case(found.ID); c.TradeNo != "" && c.Payment < len(about) && about[c.Payment].Trade.No == c.TradeNo {
+			view.Payment, about = &view.Order.Payments[c.Payment], about[c.Payment:c.Payment+1]
+		}
+		req.noteChannels(about)
 		if slices.Contains(found.Actions, payment.ActionRefund) {
 			view.Refund = order.Refundable(&order.Payments[order.Case(found.ID).Payment])
 		}
 	}
+	view.Channel = req.pageChannel()
 	return show(req, http.StatusOK, "case", "case", view)
 }
 
@@ -57,28 +65,4 @@ func (req *request) oneCase() error {
 func (req *request) dryRun(order payment.Order, command payment.Command) (payment.Order, error) {
 	decision, err := payment.Decide(order, command, req.user.Actor, req.App.Orders.Policy, req.App.Engine.Now())
 	return decision.Order, err
-}
-
-func (req *request) deadLetters() error {
-	list, err := deadletters.List(req.r.Context(), req.App.Engine.Store, req.user.Caller, req.pageAsked())
-	if err != nil {
-		return err
-	}
-	return show(req, http.StatusOK, "dead-letters", "nav.dead-letters", list)
-}
-
-func (req *request) deadLetter() error {
-	letter, err := deadletters.Get(req.r.Context(), req.App.Engine.Store, req.user.Caller, req.taskID())
-	if err != nil {
-		return err
-	}
-	return show(req, http.StatusOK, "dead-letter", "dead_letter", letter)
-}
-
-func (req *request) audit() error {
-	list, err := access.AuditEntries(req.r.Context(), req.App.Engine.Store, req.user.Caller, req.pageAsked())
-	if err != nil {
-		return err
-	}
-	return show(req, http.StatusOK, "audit", "nav.audit", list)
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"daozhang/shared/app/access"
 	"daozhang/shared/app/delivery"
 	"daozhang/shared/app/orders"
 	"daozhang/shared/engine"
@@ -36,18 +35,8 @@ type orderView struct {
 	OpenCases []wire.Case
 	Steps     []timeline.Step
 	// Cut means that the order has more records than one page shows.
-	Cut bool
-	// NextRefundNo is fixed before an amount is typed, so that going back and confirming again is the same refund.
-	NextRefundNo string
-	PaidIn       string
-}
-
-// paidIn is the currency of an order's refunds. A stored order may have been credited with a payment that is not in yuan.
-func paidIn(order *payment.Order) string {
-	if credited := order.Credited(); credited != nil {
-		return credited.Currency()
-	}
-	return payment.CNY
+	Cut    bool
+	Refund refundForm
 }
 
 func (req *request) order() error {
@@ -73,8 +62,8 @@ func (req *request) order() error {
 	}
 	return show(req, http.StatusOK, "order", "order", orderView{
 		Order: wire.OrderOf(&order), Steps: timeline.Of(history, deliveries, cases), Cut: moreHistory || moreDeliveries,
-		OpenCases:    slices.DeleteFunc(slices.Clone(cases), func(c wire.Case) bool { return c.Status != payment.CaseOpen }),
-		NextRefundNo: "console-" + req.App.Engine.Random()[:payment.IDLength], PaidIn: paidIn(&order),
+		OpenCases: slices.DeleteFunc(slices.Clone(cases), func(c wire.Case) bool { return c.Status != payment.CaseOpen }),
+		Refund:    req.newRefundForm(&order),
 	})
 }
 
@@ -90,45 +79,4 @@ func readMany[T any](read func(engine.PageRequest) (wire.List[T], error)) (all [
 		page.Cursor = *list.NextCursor
 	}
 	return all, true, nil
-}
-
-func refundOf(field func(string) string) (payment.RequestRefund, error) {
-	amount, err := payment.ParseYuan("amount", strings.TrimSpace(field("amount")))
-	if err != nil {
-		err = &payment.Error{Kind: payment.Invalid, Code: "bad_amount"}
-	}
-	return payment.RequestRefund{No: field("refund_no"), Amount: amount, Reason: field("reason")}, err
-}
-
-type refundView struct {
-	Order   wire.Order
-	Request payment.RequestRefund
-	Left    payment.Fen
-	PaidIn  string
-}
-
-// confirmRefund asks only about a refund that the rules would take now.
-func (req *request) confirmRefund() error {
-	if err := req.user.Require(access.Sellers); err != nil {
-		return err
-	}
-	order, err := req.App.Orders.Get(req.r.Context(), req.user.Merchant, req.orderNo())
-	if err != nil {
-		return err
-	}
-	var after payment.Order
-	refund, err := refundOf(req.param)
-	if err == nil {
-		after, err = req.dryRun(order, refund)
-	}
-	switch {
-	case err != nil:
-		_, refusal := req.explain(err)
-		req.setFlash(refusal)
-	case len(after.Refunds) == len(order.Refunds):
-		req.setFlash(flash{Key: "problem.repeated"})
-	default:
-		return show(req, http.StatusOK, "refund", "refund", refundView{wire.OrderOf(&order), refund, wire.OrderOf(&after).AmountRefundable, paidIn(&order)})
-	}
-	return req.redirect(orderPath(order.No))
 }

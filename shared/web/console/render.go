@@ -15,6 +15,7 @@ import (
 	"daozhang/shared/support/cached"
 	"daozhang/shared/web/apikeys"
 	"daozhang/shared/web/webpage"
+	"daozhang/shared/wire"
 	"daozhang/shared/wire/timeline"
 )
 
@@ -42,9 +43,16 @@ func parse(locale timeline.Locale) *template.Template {
 		"term": func(group string, value any, args ...any) string {
 			return termOf(locale, group, fmt.Sprint(value), args...).Label
 		},
-		"badge": func(group string, value any) badge { return termOf(locale, group, fmt.Sprint(value)) },
-		"yuan":  yuan, "money": money, "verdict": verdictOf, "when": when, "json": indented,
+		"badge":  func(group string, value any) badge { return termOf(locale, group, fmt.Sprint(value)) },
+		"reason": func(recorded string) string { return locale.Reason(recorded, yuan) },
+		"note":   func(c wire.Case) string { return locale.Note(c, yuan) },
+		"yuan":   yuan, "money": money, "verdict": verdictOf, "when": when, "json": indented,
 	}).ParseFS(markup, "pages/*.html"))
+}
+
+// text is a message in the reader's language, for what is not put into words by a page.
+func (req *request) text(key string, args ...any) string {
+	return fmt.Sprintf(timeline.Locale{English: req.language == webpage.English}.Text(messages[key]), args...)
 }
 
 type badge struct {

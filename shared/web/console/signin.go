@@ -125,6 +125,12 @@ func (req *request) signIn() error {
 		return req.redirect(signInPath + "?" + url.Values{"next": {inConsole(req.field("next"))}}.Encode())
 	}
 	return access.Audit(req.r.Context(), req.App.Engine, user.Caller, "console.signed_in", string(user.Role), func() error {
+		// The new cookie replaces the old one, whose sign-in could then never be signed out of.
+		if old := webpage.Cookie(req.r, signInCookie); old != "" {
+			if err := (access.SignIn{TokenHash: apikeys.Hash(old)}).End(req.r.Context(), req.App.Engine.Store); err != nil {
+				return fmt.Errorf("end the earlier sign-in: %w", err)
+			}
+		}
 		token := req.App.Engine.Random()
 		session := access.SignIn{TokenHash: apikeys.Hash(token), KeyHash: keyHash, Role: string(user.Role), ExpiresAt: req.App.Engine.Now().Add(SignInLife)}
 		// The token is new, so a duplicate is the SDK repeating a put whose answer was lost.

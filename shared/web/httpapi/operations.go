@@ -33,6 +33,18 @@ func (s *Server) listDeadLetters(c call, page engine.PageRequest) (wire.List[wir
 	return deadletters.List(c.Context(), s.App.Engine.Store, c.Caller, page)
 }
 
+func (s *Server) countDeadLetters(c call, _ none) (wire.Count, error) {
+	return deadletters.Count(c.Context(), s.App.Engine.Store, c.Caller)
+}
+
+func (s *Server) replayDeadLetters(c call, body wire.DeadLetterSelection) (wire.BulkOutcome, error) {
+	return deadletters.ReplayMany(c.Context(), s.App.Engine, c.Caller, body)
+}
+
+func (s *Server) discardDeadLetters(c call, body wire.DeadLetterSelection) (wire.BulkOutcome, error) {
+	return deadletters.DiscardMany(c.Context(), s.App.Engine, c.Caller, body)
+}
+
 func (s *Server) getDeadLetter(c call, _ none) (wire.DeadLetter, error) {
 	return deadletters.Get(c.Context(), s.App.Engine.Store, c.Caller, c.taskID())
 }
@@ -54,7 +66,8 @@ func (s *Server) figures(c call, _ none) (wire.Figures, error) {
 }
 
 func (s *Server) listAudit(c call, page engine.PageRequest) (wire.List[wire.AuditEntry], error) {
-	return access.AuditEntries(c.Context(), s.App.Engine.Store, c.Caller, page)
+	filter := access.AuditFilter{Actor: payment.Actor(c.param("actor")), Action: c.param("action"), Subject: c.param("subject"), Outcome: wire.AuditOutcome(c.param("outcome"))}
+	return access.AuditEntries(c.Context(), s.App.Engine.Store, c.Caller, filter, page)
 }
 
 // maxBulkLimit lets a day of a million rows be exported in a few hundred requests.
