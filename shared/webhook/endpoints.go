@@ -83,7 +83,7 @@ func (c *Client) destination(endpoint Endpoint) (d delivery.Destination, err err
 		}
 		to.signers = append(to.signers, signer)
 	}
-	d = delivery.Destination{Name: endpoint.Name, Types: endpoint.Events, RetryAll: endpoint.RetryAll, Sender: to}
+	d = delivery.Destination{Name: endpoint.Name, Host: target.Host, Types: endpoint.Events, RetryAll: endpoint.RetryAll, Sender: to}
 	if endpoint.Schedule != "" {
 		d.Schedule, err = delivery.ParseSchedule(endpoint.Schedule)
 	}

@@ -8,6 +8,7 @@ import (
 	"daozhang/shared/app/history"
 	"daozhang/shared/engine"
 	"daozhang/shared/engine/table"
+	"daozhang/shared/rules/payment"
 	"daozhang/shared/support/telemetry"
 	"daozhang/shared/wire"
 )
@@ -43,7 +44,11 @@ type breaker struct {
 func (b breaker) silent() bool { return !b.SilentSince.IsZero() }
 
 func breakerKey(delivery *history.DeliveryTask) table.Key {
-	return table.Single("breaker", string(delivery.Merchant), delivery.Delivery.Endpoint)
+	return breakerOf(delivery.Merchant, delivery.Delivery.Endpoint)
+}
+
+func breakerOf(merchant payment.Merchant, endpoint string) table.Key {
+	return table.Single("breaker", string(merchant), endpoint)
 }
 
 // changeBreaker stores what change makes of the breaker, if that differs, and returns it. After a failure it returns the zero breaker.

@@ -2,11 +2,13 @@ package delivery
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
 	"time"
 
+	"daozhang/shared/app/history"
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/wire"
 )
@@ -14,6 +16,8 @@ import (
 // Destination is somewhere that events go.
 type Destination struct {
 	Name string
+	// Host is that of a webhook's URL. Any other destination has none.
+	Host string
 	// Types are the events that it wants. None means all.
 	Types    []payment.EventType
 	Schedule Schedule
@@ -58,6 +62,10 @@ func (a Answer) delivered() bool { return a.Status >= 200 && a.Status < 300 }
 
 func (a Answer) passing() bool {
 	return a.Status == 0 || a.Status == http.StatusRequestTimeout || a.Status == http.StatusTooManyRequests || a.Status >= 500
+}
+
+func (a Answer) attempt(began time.Time, took time.Duration) history.Attempt {
+	return history.Attempt{At: began, Status: a.Status, Detail: fmt.Sprintf("%.*s", maxDetailLength, a.Detail), DurationMS: took.Milliseconds()}
 }
 
 func (a Answer) String() string {

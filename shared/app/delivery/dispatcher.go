@@ -41,6 +41,7 @@ type Dispatcher struct {
 
 	mu           sync.Mutex
 	trustedUntil map[table.Key]time.Time
+	notedAt      map[table.Key]time.Time
 }
 
 // announce is the task with which format 1 fanned a change out. None is made any more.
@@ -115,14 +116,17 @@ func fanOut(asked history.Delivery, types []payment.EventType, destinations []De
 	return all
 }
 
+func idOf(delivery history.Delivery) engine.TaskID {
+	event := delivery.Event
+	return history.Deliver.ID(event.Stream, strconv.Itoa(event.Version), strconv.Itoa(event.Index)+delivery.Resend, delivery.Endpoint)
+}
+
 // start can run twice: deliveries have fixed ids, and are kept when they finish.
 func (d *Dispatcher) start(ctx context.Context, merchant payment.Merchant, deliveries []history.Delivery) error {
 	var added []engine.AnyTask
 	defer func() { d.Engine.Wake(ctx, added...) }()
 	for _, delivery := range deliveries {
-		event := delivery.Event
-		id := history.Deliver.ID(event.Stream, strconv.Itoa(event.Version), strconv.Itoa(event.Index)+delivery.Resend, delivery.Endpoint)
-		task := &history.DeliveryTask{Task: d.Engine.NewTask(ctx, id, merchant), Delivery: delivery}
+		task := &history.DeliveryTask{Task: d.Engine.NewTask(ctx, idOf(delivery), merchant), Delivery: delivery}
 		// One that is stored already may be under way, and is left to its own wake-up or the sweep.
 		if err := engine.Add(ctx, d.Engine.Store, engine.TaskItem(task)); err == nil {
 			added = append(added, task)
@@ -154,11 +158,12 @@ func (d *Dispatcher) deliver(ctx context.Context, task *history.DeliveryTask, to
 	if err != nil {
 		return engine.Done, err
 	}
-	answer.Detail = fmt.Sprintf("%.*s", maxDetailLength, answer.Detail)
-	attempts := task.Delivery.Attempts
-	attempts = append(attempts, history.Attempt{At: began, Status: answer.Status, Detail: answer.Detail, DurationMS: took.Milliseconds()})
+	attempt := answer.attempt(began, took)
+	answer.Detail = attempt.Detail
+	attempts := append(slices.Clip(task.Delivery.Attempts), attempt)
 	task.Delivery.Attempts = attempts[max(len(attempts)-keptAttempts, 0):]
 	task.Tries++
+	d.noteTry(ctx, task, attempt, answer.delivered())
 
 	attrs := []slog.Attr{
 		slog.String("endpoint", to.Name), slog.String("event_id", event.ID), slog.String("event_type", string(event.Type)),

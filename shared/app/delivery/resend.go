@@ -3,14 +3,12 @@ package delivery
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 
 	"daozhang/shared/app/access"
 	"daozhang/shared/app/history"
 	"daozhang/shared/engine"
 	"daozhang/shared/rules/payment"
-	"daozhang/shared/support/cached"
 	"daozhang/shared/support/telemetry"
 	"daozhang/shared/wire"
 )
@@ -57,11 +55,7 @@ func (d *Dispatcher) queueResend(ctx context.Context, caller access.Caller, even
 
 // recipients names the endpoints here and now, so that the dispatcher's older list cannot leave one out.
 func (d *Dispatcher) recipients(ctx context.Context, event *wire.RawEvent, request wire.Resend) ([]string, error) {
-	all, err := d.Destinations.Current(ctx, event.Merchant)
-	if err = engine.Ignore(err, cached.ErrNotConfigured); errors.Is(err, cached.ErrUnusable) {
-		d.Engine.Log.ErrorContext(ctx, "resend refused, since the destinations cannot be read", telemetry.Error(err))
-		return nil, &payment.Error{Kind: payment.Unavailable, Code: "not_configured", Message: "this stack's WebhooksSecret is not valid; its log says why"}
-	}
+	all, err := d.current(ctx, event.Merchant)
 	if err != nil {
 		return nil, err
 	}
