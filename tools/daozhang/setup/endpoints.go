@@ -83,6 +83,28 @@ func (a *Admin) editEndpoint(ctx context.Context, name string, change awsstack.C
 	return err
 }
 
+// ChangeEndpoint edits an endpoint's settings. It keeps its name and secrets, and so the deliveries that it is owed.
+func (a *Admin) ChangeEndpoint(ctx context.Context, name string, edit func(*webhook.Endpoint)) error {
+	change, moved := awsstack.Change{Action: "endpoint.changed", Subject: name}, webhook.Endpoint{}
+	// The audit log says where the events are to go, as it does for a new endpoint.
+	if edit(&moved); moved.URL != "" {
+		change.Subject = endpointAdded(name, moved.URL).Subject
+	}
+	var stored webhook.Endpoint
+	err := a.editEndpoint(ctx, name, change, func(held *webhook.Secret, at int) error {
+		endpoint := &held.Endpoints[at]
+		edit(endpoint)
+		endpoint.URL = strings.TrimSpace(endpoint.URL)
+		stored = *endpoint
+		return nil
+	})
+	if err == nil {
+		a.did("Stored the settings of %s at %s, and kept its secret. They apply within a minute.", name, bare(stored.URL))
+		a.next("Send it a test event: daozhang endpoints test %s", name)
+	}
+	return err
+}
+
 // RemoveEndpoint drops an endpoint and its secrets.
 func (a *Admin) RemoveEndpoint(ctx context.Context, name string) error {
 	err := a.editEndpoint(ctx, name, awsstack.Change{Action: "endpoint.removed", Subject: name}, func(held *webhook.Secret, at int) error {
