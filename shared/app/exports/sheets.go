@@ -120,5 +120,6 @@ func readDeadLetters(ctx context.Context, s *Exports, r *record) (wire.List[wire
 }
 
 func readAudit(ctx context.Context, s *Exports, r *record) (wire.List[wire.AuditEntry], error) {
-	return access.AuditEntries(ctx, s.Engine.Store, r.caller(), r.page(bulkPage))
+	filter := access.AuditFilter{Actor: payment.Actor(r.filter("actor")), Action: r.filter("action"), Subject: r.filter("subject"), Outcome: wire.AuditOutcome(r.filter("outcome"))}
+	return access.AuditEntries(ctx, s.Engine.Store, r.caller(), filter, r.page(bulkPage))
 }
