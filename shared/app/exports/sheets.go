@@ -45,8 +45,8 @@ var sheetsByName = map[string]sheet{
 		open:  rowsOf[wire.DeadLetter]{page: readDeadLetters, columns: sheets.DeadLetters}.open,
 	},
 	"audit": {
-		roles: access.Staff,
-		open:  rowsOf[wire.AuditEntry]{page: readAudit, columns: sheets.Audit}.open,
+		roles: access.Staff, filters: []string{"actor", "action", "subject", "outcome"},
+		open: rowsOf[wire.AuditEntry]{page: readAudit, columns: sheets.Audit}.open,
 	},
 	"transactions": {
 		roles: access.Staff, filters: []string{"date", "channel"}, defaults: today,
