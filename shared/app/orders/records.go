@@ -8,6 +8,7 @@ import (
 	"daozhang/shared/engine"
 	"daozhang/shared/engine/table"
 	"daozhang/shared/rules/payment"
+	"daozhang/shared/support/telemetry"
 )
 
 // Record is an order as it is stored, with its payments, refunds and cases.
@@ -17,6 +18,13 @@ type Record struct {
 	Changes []history.Change `json:"changes,omitzero"`
 	// TasksAt is when the tasks of expiry and of late checks are stored, while they are not. Most orders are paid before that.
 	TasksAt time.Time `json:"tasks_at,omitzero"`
+	// Traceparent came with the request that created the order.
+	Traceparent telemetry.Traceparent `json:"traceparent,omitzero"`
+}
+
+// Label has what is logged and started with ctx name the order, and belong to its trace.
+func (r *Record) Label(ctx context.Context) context.Context {
+	return telemetry.WithTraceparent(telemetry.With(ctx, telemetry.IDs{Order: r.No}), r.Traceparent)
 }
 
 // Key is where the order with that locator is stored.

@@ -8,7 +8,6 @@ import (
 	"daozhang/shared/app/cases"
 	"daozhang/shared/engine"
 	"daozhang/shared/rules/payment"
-	"daozhang/shared/support/telemetry"
 )
 
 // WorkTask is one piece of an order's payment.Work.
@@ -54,7 +53,7 @@ func (s *Orders) storeTasks(ctx context.Context, task *engine.Task) (engine.Next
 		// A check that fell due while this task was held up is made now.
 		for _, work := range record.Pending(record.TasksAt) {
 			if record.putsOff(work.Kind) {
-				startWork(telemetry.With(ctx, telemetry.IDs{Order: record.No}), tx, &record.Order, work)
+				startWork(record.Label(ctx), tx, &record.Order, work)
 			}
 		}
 		record.TasksAt = time.Time{}

@@ -9,6 +9,7 @@ import (
 	"daozhang/shared/engine"
 	"daozhang/shared/engine/table"
 	"daozhang/shared/rules/payment"
+	"daozhang/shared/support/telemetry"
 	"daozhang/shared/wire"
 )
 
@@ -40,7 +41,8 @@ func (s *Server) createOrder(c call, body wire.CreateOrder) (order wire.Order, e
 			return order, err
 		}
 	}
-	return shown(s.App.Payments.CreateOrder(c.Context(), c.Caller, terms, s.Scheme+"://"+c.Host+CheckoutPath))
+	ctx := telemetry.WithTraceparent(c.Context(), telemetry.ParseTraceparent(c.Header.Get(telemetry.TraceparentHeader)))
+	return shown(s.App.Payments.CreateOrder(ctx, c.Caller, terms, s.Scheme+"://"+c.Host+CheckoutPath))
 }
 
 func (s *Server) startPayment(c call, body wire.StartPayment) (wire.Order, error) {
