@@ -18,29 +18,39 @@ func endpointsCommand() *cobra.Command {
 }
 
 func endpointsList(opts *apiOptions) *cobra.Command {
-	list := listing[wire.Endpoint]{
-		path: "/v1/endpoints", none: "No endpoints. Add one with `daozhang setup endpoints add`.",
-		headings: []string{"NAME", "HOST", "STATUS", "DEAD LETTERS>", "LAST SUCCESS (UTC+8)", "LAST FAILURE", "ITS ANSWER"},
-		row: func(e wire.Endpoint) []string {
-			status, dead, answer := string(e.Status), strconv.Itoa(e.DeadLetters), ""
-			if !e.SilentSince.IsZero() {
-				status += " since " + timeCell(e.SilentSince)
-			}
-			if e.DeadLettersCapped {
-				dead += "+"
-			}
-			if !e.LastFailure.At.IsZero() {
-				answer = fmt.Sprintf("%.60s", answerOf(e.LastFailure))
-			}
-			return []string{e.Name, e.Host, status, dead, timeCell(e.LastSuccess.At), timeCell(e.LastFailure.At), answer}
-		},
-	}
 	return &cobra.Command{
 		Use: "list", Short: "List the endpoints with their health", Example: "  daozhang endpoints list", Args: cobra.NoArgs,
 		Long: "An endpoint is healthy or failing by its last known try, silent while its breaker is open, and unknown if no try is known.\n" +
 			"To add or change one, see `daozhang setup endpoints`.",
-		RunE: opts.run(func(inv invocation, _ []string) error { return list.print(inv, nil) }),
+		RunE: opts.run(func(inv invocation, _ []string) error {
+			endpoints, err := inv.api.Endpoints(inv.Context())
+			if err != nil {
+				return err
+			}
+			return present(inv, endpoints, printEndpoints)
+		}),
 	}
+}
+
+func printEndpoints(out io.Writer, endpoints []wire.Endpoint) error {
+	if len(endpoints) == 0 {
+		_, err := fmt.Fprintln(out, "No endpoints. Add one with `daozhang setup endpoints add`.")
+		return err
+	}
+	headings := []string{"NAME", "HOST", "STATUS", "DEAD LETTERS>", "LAST SUCCESS (UTC+8)", "LAST FAILURE", "ITS ANSWER"}
+	return printTable(out, headings, rowsFor(endpoints, func(e wire.Endpoint) []string {
+		status, dead, answer := string(e.Status), strconv.Itoa(e.DeadLetters), ""
+		if !e.SilentSince.IsZero() {
+			status += " since " + timeCell(e.SilentSince)
+		}
+		if e.DeadLettersCapped {
+			dead += "+"
+		}
+		if !e.LastFailure.At.IsZero() {
+			answer = fmt.Sprintf("%.60s", answerOf(e.LastFailure))
+		}
+		return []string{e.Name, e.Host, status, dead, timeCell(e.LastSuccess.At), timeCell(e.LastFailure.At), answer}
+	}))
 }
 
 func answerOf(attempt wire.Attempt) string {
