@@ -19,7 +19,7 @@ type object struct {
 }
 
 // expiringFolders hold what the bucket deletes by itself.
-var expiringFolders = []string{"uploads"}
+var expiringFolders = []string{"uploads", "exports"}
 
 func (s Stack) listKeys(ctx context.Context, each func(key string) error) error {
 	for pages := s3.NewListObjectsV2Paginator(s.S3, &s3.ListObjectsV2Input{Bucket: &s.Bucket}); pages.HasMorePages(); {

@@ -51,8 +51,10 @@ func (it item) is(kinds ...string) bool {
 	return slices.Contains(kinds, kind)
 }
 
-// leftOut items mean nothing to another stack.
-func (it item) leftOut() bool { return it.is("signin", "watch", "calls", progressKind) }
+// leftOut items mean nothing to another stack. A download and its task are among them, since its files are not copied.
+func (it item) leftOut() bool {
+	return it.is("signin", "watch", "calls", "export", progressKind) || it.is("task") && strings.HasPrefix(it.text("sk"), "export_")
+}
 
 // expires is an item that DynamoDB may delete at any time, so no comparison counts on it.
 func (it item) expires() bool { return it.has("delete_after") }
