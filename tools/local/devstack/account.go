@@ -76,13 +76,17 @@ func (s *Stack) openAccounts(url string) error {
 		account.Info = view.newInfo(url)
 	}
 	s.Account = s.Accounts[0]
+	s.listMerchants()
+	return nil
+}
+
+func (s *Stack) listMerchants() {
 	for _, other := range s.Accounts[1:] {
 		if s.Info.Merchants == nil {
 			s.Info.Merchants = map[payment.Merchant]Info{}
 		}
 		s.Info.Merchants[other.Name] = other.Info
 	}
-	return nil
 }
 
 func (s *Stack) startSimulators(url string, subMerchant bool) (err error) {

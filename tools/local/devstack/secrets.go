@@ -154,11 +154,16 @@ func PutSettings[Format any](ctx context.Context, s *Stack, logicalID string, se
 // PutSecret stores value, as JSON, as the whole of the secret with that logical id.
 func PutSecret[Format any](ctx context.Context, s *Stack, logicalID string, value Format) error {
 	text, err := json.Marshal(value)
-	if err == nil {
-		_, err = secretsmanager.NewFromConfig(s.Cloud.AWSConfig()).PutSecretValue(ctx, &secretsmanager.PutSecretValueInput{
-			SecretId: new(s.Cloud.PhysicalID(logicalID)), SecretString: new(string(text)),
-		})
+	if err != nil {
+		return err
 	}
+	return s.putSecretText(ctx, logicalID, string(text))
+}
+
+func (s *Stack) putSecretText(ctx context.Context, logicalID, text string) error {
+	_, err := secretsmanager.NewFromConfig(s.Cloud.AWSConfig()).PutSecretValue(ctx, &secretsmanager.PutSecretValueInput{
+		SecretId: new(s.Cloud.PhysicalID(logicalID)), SecretString: &text,
+	})
 	if err != nil {
 		return fmt.Errorf("fill %s: %w", logicalID, err)
 	}

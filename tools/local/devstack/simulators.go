@@ -27,7 +27,7 @@ func (s *Stack) mountSimulators(mux *http.ServeMux) {
 		}
 		members = append(members, account.Alipay)
 	}
-	simulators := simkit.Mount(members[0], members[1:]...)
+	simulators := s.countingPosts(simkit.Mount(members[0], members[1:]...))
 	for _, pattern := range simkit.Patterns() {
 		mux.Handle(pattern, simulators)
 	}

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
 	"net/netip"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-lambda-go/lambda"
@@ -38,6 +40,9 @@ const (
 	DevPort = 8480
 	DevName = "daozhang-dev"
 )
+
+// DevMark is the same in every `daozhang dev`, so that each can take another's backup.
+const DevMark = "DZDEVDEV"
 
 // Functions is the code behind each of the template's functions.
 var Functions = map[string]platform.Function{
@@ -79,6 +84,8 @@ type Options struct {
 	Partner bool
 	// Merchants are those beside the default one.
 	Merchants []MerchantOptions
+	// Data, unless it is nil, is where the stack resumes from, and what Save writes to.
+	Data *DataFolder
 }
 
 // Stack is a running product, as one merchant sees it: the default one, unless it came from As.
@@ -95,6 +102,9 @@ type common struct {
 	options   Options
 	server    *http.Server
 	simClient *http.Client
+
+	configuredSecrets map[string]string
+	posts             atomic.Int64
 }
 
 // Start returns once the stack is ready for requests.
@@ -109,6 +119,14 @@ func Start(ctx context.Context, options Options) (_ *Stack, err error) {
 		}
 	}()
 
+	last, err := options.Data.read(url)
+	if err != nil {
+		return nil, err
+	}
+	if last != nil {
+		options.Parameters = maps.Clone(options.Parameters)
+		options.Parameters["Mark"] = string(last.Mark)
+	}
 	factories := map[string]localcloud.Factory{}
 	for name, function := range Functions {
 		factories[name] = func(env map[string]string) (lambda.Handler, error) {
@@ -128,8 +146,18 @@ func Start(ctx context.Context, options Options) (_ *Stack, err error) {
 	if err = s.openAccounts(url); err != nil {
 		return nil, err
 	}
+	if last != nil {
+		if err = s.loadAccounts(last); err != nil {
+			return nil, err
+		}
+	}
 	if !options.Unconfigured {
 		if err = s.Configure(ctx, options.Endpoints); err != nil {
+			return nil, err
+		}
+	}
+	if options.Data != nil {
+		if err = s.resume(ctx, last); err != nil {
 			return nil, err
 		}
 	}
@@ -159,6 +187,9 @@ func (o *Options) fillDefaults() {
 	if o.Logs == nil {
 		o.Logs = io.Discard
 	}
+	if o.Parameters == nil {
+		o.Parameters = map[string]string{}
+	}
 	if o.Template == nil {
 		o.Template = daozhang.Template
 	}
@@ -167,7 +198,7 @@ func (o *Options) fillDefaults() {
 	}
 }
 
-// Close stops everything, and forgets all state.
+// Close stops everything, and forgets all state that was not saved.
 func (s *Stack) Close() {
 	for _, account := range s.Accounts {
 		if account.Sim != nil {
