@@ -45,7 +45,9 @@ type Environments map[string]Variables
 func (s *Stack) Environments() Environments {
 	all := Environments{}
 	for name := range Functions {
-		all[name] = s.Cloud.Environment(name)
+		if variables := s.Cloud.Environment(name); variables != nil {
+			all[name] = variables
+		}
 	}
 	return all
 }

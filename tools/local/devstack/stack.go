@@ -2,6 +2,7 @@
 package devstack
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"github.com/aws/aws-lambda-go/lambda"
 
 	"daozhang"
+	"daozhang/functions/alert"
 	"daozhang/functions/api"
 	"daozhang/functions/certificates"
 	"daozhang/functions/channel"
@@ -54,6 +56,7 @@ var Functions = map[string]platform.Function{
 	"CompensateFunction":   compensate.New,
 	"CertificatesFunction": certificates.New,
 	"ReconcileFunction":    reconcile.New,
+	"AlertFunction":        alert.New,
 }
 
 // Options describe a stack. Only Listener is required.
@@ -129,6 +132,10 @@ func Start(ctx context.Context, options Options) (_ *Stack, err error) {
 	}
 	factories := map[string]localcloud.Factory{}
 	for name, function := range Functions {
+		// An earlier release's template has fewer functions.
+		if !bytes.Contains(options.Template, []byte(name+":")) {
+			continue
+		}
 		factories[name] = func(env map[string]string) (lambda.Handler, error) {
 			return function(platform.Host{Logs: options.Logs, Dial: options.Dial, LookupEnv: Variables(env).Lookup})
 		}

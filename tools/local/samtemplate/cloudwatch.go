@@ -5,6 +5,7 @@ type Alarm struct {
 	Resource    `yaml:"-"`
 	Description string   `yaml:"AlarmDescription"`
 	Actions     []string `yaml:"AlarmActions"`
+	OKActions   []string `yaml:"OKActions"`
 
 	Metric    Metric `yaml:",inline"`
 	Statistic string `yaml:"Statistic"`

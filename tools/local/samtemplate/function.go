@@ -37,6 +37,7 @@ type Events struct {
 	Streams   []StreamEvent
 	Queues    []QueueEvent
 	Schedules []ScheduleEvent
+	Topics    []TopicEvent
 }
 
 // RouteEvent is an event of type HttpApi.
@@ -104,6 +105,12 @@ type ScheduleEvent struct {
 	Enabled bool   `yaml:"Enabled"`
 }
 
+// TopicEvent is an event of type SNS. The local stack evaluates no alarm, and so publishes nothing.
+type TopicEvent struct {
+	Name     string `yaml:"-"`
+	TopicARN string `yaml:"Topic"`
+}
+
 // UnmarshalYAML sorts events by type, and refuses the types and properties that it does not know.
 func (e *Events) UnmarshalYAML(node *yaml.Node) error {
 	for name, event := range entries(node) {
@@ -135,6 +142,8 @@ func (e *Events) add(name string, node *yaml.Node) error {
 		return appendDecoded(&e.Queues, defaults, &event.Properties, decodeStrictly)
 	case "Schedule":
 		return appendDecoded(&e.Schedules, ScheduleEvent{Name: name, Enabled: true}, &event.Properties, decodeStrictly)
+	case "SNS":
+		return appendDecoded(&e.Topics, TopicEvent{Name: name}, &event.Properties, decodeStrictly)
 	default:
 		return fmt.Errorf("unsupported event type %q", event.Type)
 	}
