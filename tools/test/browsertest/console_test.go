@@ -93,18 +93,16 @@ func (s *teaShop) acceptCase(t *testing.T, tab *Tab) {
 
 func (s *teaShop) clearDeadLetters(t *testing.T, tab *Tab) {
 	s.mended.Store(true)
-	openLetterOf := func(orderNo string) {
-		tab.Go(s.console("/orders/" + orderNo))
-		tab.Click(".timeline .try a")
-		tab.Await(`document.querySelector("#replay")`)
-	}
-	openLetterOf(refusedOrder)
+	tab.Go(s.console("/orders/" + refusedOrder))
+	tab.Click(".timeline .try a")
+	tab.Await(`document.querySelector("#replay")`)
 	tab.Click("#replay")
 	tab.AwaitText("The replay is queued")
-	openLetterOf(discardedOrder)
-	tab.Click("#discard summary")
-	tab.Click("#discard button")
-	tab.AwaitText("The dead letter is discarded")
+	tab.Click("[name=id]")
+	tab.Click("#discard-many summary")
+	tab.Screenshot("console-discard-many")
+	tab.Click("#discard-chosen")
+	tab.AwaitText("1 done, 0 refused")
 	if left := stacktest.Must(s.api.DeadLetters(t.Context()))(t); len(left) > 0 {
 		t.Errorf("dead letters are left: %+v", left)
 	}
@@ -120,7 +118,8 @@ func (s *teaShop) tour(t *testing.T) {
 		{"orderless", "/search?q=" + orderless, "¥88.00"},
 		{"order", "/orders/" + paidOrder, "One tin dented"},
 		{"refused", "/orders/" + refusedOrder, "unknown sku <tea-412>"},
-		{"refund", "/orders/" + paidOrder + "/refund?refund_no=R2&amount=50", "¥1,109.20"},
+		{"refund", "/orders/" + paidOrder + "/refund?refund_no=R2&amount=50&reason=" + url.QueryEscape(strings.Repeat("茶叶罐凹陷", 6)), "¥1,109.20"},
+		{"refund-refused", "/orders/" + paidOrder + "/refund?refund_no=R2&amount=5000", "¥1,159.20"},
 		{"cases", "/cases", "POS-77121"},
 		{"case", "/cases/" + stacktest.Must(s.api.Cases(t.Context(), url.Values{"order_no": {underpaidOrder}}))(t)[0].ID, "¥188.00"},
 		{"dead-letters", "/dead-letters", discardedOrder},
@@ -133,25 +132,28 @@ func (s *teaShop) tour(t *testing.T) {
 
 // visit opens each page, which must show what it is for and fit the screen. For pictures it does so on more screens.
 func (s *teaShop) visit(t *testing.T, pages []stop) {
-	visitors := []Visitor{{Phone: true, Language: "zh"}}
+	// A tablet is about the narrowest screen that has the menu beside its tables.
+	screens := [][2]string{{"phone", "zh"}, {"tablet", "en"}}
 	if os.Getenv("SCREENSHOTS") != "" {
-		visitors = append(visitors, Visitor{Phone: true, Language: "en"}, Visitor{Language: "zh"}, Visitor{Language: "en"})
+		screens = append(screens, [2]string{"phone", "en"}, [2]string{"desktop", "zh"}, [2]string{"desktop", "en"})
 	}
-	for _, visitor := range visitors {
-		tab, screen := s.Open(t, s.console(""), visitor), "phone"
+	for _, each := range screens {
+		screen, visitor := each[0], Visitor{Phone: each[0] == "phone", Language: each[1]}
+		tab := s.Open(t, s.console(""), visitor)
 		tab.Fill("#key", s.stack.Info.OperatorKey+"\r")
 		tab.Await(`!document.getElementById("key") && document.readyState === "complete"`)
 		if !visitor.Phone {
-			screen = "desktop"
-			tab.Resize(1280, 750)
+			tab.Resize(map[string]int64{"tablet": 900, "desktop": 1280}[screen], 750)
 		}
 		for _, page := range pages {
 			tab.Go(s.console(page.path))
 			tab.AwaitText(page.shows)
 			tab.Screenshot(fmt.Sprintf("console-%s-%s-%s", screen, visitor.Language, page.name))
-			if !Eval[bool](tab, `[document.documentElement, ...document.querySelectorAll(".card:not(details:not([open]) *)")].every(e => e.scrollWidth <= e.clientWidth)`) {
+			if !Eval[bool](tab, fitsScreen) {
 				t.Errorf("the %s page is too wide for a %s", page.name, screen)
 			}
 		}
 	}
 }
+
+const fitsScreen = `[document.documentElement, ...document.querySelectorAll(".card:not(details:not([open]) *)")].every(e => e.scrollWidth <= e.clientWidth)`
