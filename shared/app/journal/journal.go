@@ -44,20 +44,31 @@ var Entries = engine.Kind[payment.Entry]{Formats: engine.Formats{{"currency"}}, 
 	}}
 	if entry.OutRefundNo != "" {
 		it.List = table.Position{Partition: refundList(entry.Merchant, entry.OutRefundNo), Sort: table.Join(string(entry.Channel), entry.ID)}
+	} else if entry.Kind == payment.EntryPayment && entry.OrderNo != "" {
+		it.List = table.Position{Partition: PaidList(entry.Merchant, entry.Channel), Sort: table.ByTime(entry.At, entry.OrderNo), ShardBy: entry.ID}
 	}
 	return it
 }}
 
-// Update writes the difference between a record's entries before and after a change.
+// Update writes the difference between a trade's entries before and after a change.
 func Update(tx *engine.Tx, before, after []payment.Entry) {
-	for _, entry := range after {
-		if !slices.Contains(before, entry) {
-			Entries.Put(tx, &entry)
+	update(tx, linesOf(before), linesOf(after))
+}
+
+// UpdateOrder is Update for an order, whose entries also list its refunds.
+func UpdateOrder(tx *engine.Tx, before, after *payment.Order) {
+	update(tx, linesOfOrder(before), linesOfOrder(after))
+}
+
+func update(tx *engine.Tx, before, after []line) {
+	for _, l := range after {
+		if !slices.Contains(before, l) {
+			tx.Write(table.Write{Item: l.item()})
 		}
 	}
-	for _, entry := range before {
-		if !slices.ContainsFunc(after, func(e payment.Entry) bool { return e.EntryKey == entry.EntryKey }) {
-			tx.Write(table.Write{Item: table.Item{Key: keyOf(entry.EntryKey)}, Op: table.Delete})
+	for _, l := range before {
+		if !slices.ContainsFunc(after, func(kept line) bool { return kept.EntryKey == l.EntryKey }) {
+			tx.Write(table.Write{Item: table.Item{Key: keyOf(l.EntryKey)}, Op: table.Delete})
 		}
 	}
 }

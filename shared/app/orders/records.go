@@ -1,6 +1,7 @@
 package orders
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -39,7 +40,25 @@ func userList(merchant payment.Merchant, userID string) string {
 	return table.Join("user", string(merchant), userID)
 }
 
-// Stored is how an order is stored.
+func orderList(merchant payment.Merchant, status payment.OrderStatus, channel payment.Channel) string {
+	return table.Join("orders", string(merchant), string(status), string(channel))
+}
+
+// listKey has only as much of the locator as tells apart the orders of one millisecond, since a paid order is close to 2 KB.
+func listKey(created time.Time, locator string) string { return table.ByTime(created, locator[:8]) }
+
+// channelOf is empty for an order that has no payment.
+func channelOf(o *payment.Order) payment.Channel {
+	if credited := o.Credited(); credited != nil {
+		return credited.Trade.Channel
+	}
+	if len(o.Payments) == 0 {
+		return ""
+	}
+	return o.Payments[len(o.Payments)-1].Trade.Channel
+}
+
+// Stored is how an order is stored. Its place in the due index reminds of its tasks while they are put off, and then lists it.
 var Stored = engine.Kind[Record]{Formats: engine.Formats{{"locator", "channel_options", "unknown_refund", "held", "refunded", "provider"}}, Place: func(r *Record) table.Item {
 	it := table.Item{Key: Key(r.Locator)}
 	if r.Locator == "" {
@@ -48,8 +67,11 @@ var Stored = engine.Kind[Record]{Formats: engine.Formats{{"locator", "channel_op
 	if r.UserID != "" {
 		it.List = table.Position{Partition: userList(r.Merchant, r.UserID), Sort: table.ByTime(r.CreatedAt, r.ID)}
 	}
-	if !r.TasksAt.IsZero() {
-		it.Due = StoreTasks.ID(r.Locator).DueAt(r.TasksAt)
+	if r.TasksAt.IsZero() {
+		locator := cmp.Or(r.Locator, payment.Locator(r.Merchant, r.No))
+		it.Due = table.Position{Partition: orderList(r.Merchant, r.Status, channelOf(&r.Order)), Sort: listKey(r.CreatedAt, locator), ShardBy: locator}
+	} else {
+		it.Due = StoreTasks.ID(r.Locator, string(r.Merchant)).DueAt(r.TasksAt)
 	}
 	return it
 }}

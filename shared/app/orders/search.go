@@ -13,31 +13,7 @@ import (
 	"daozhang/shared/wire"
 )
 
-const searchedOrdersOfUser = 20
-
-// FindRefunds lists the refunds of a merchant's orders, newest first.
-func (s *Orders) FindRefunds(context.Context, payment.Merchant, RefundFilter, engine.PageRequest) (list wire.List[wire.ListedRefund], _ error) {
-	return list, errors.ErrUnsupported
-}
-
-// Find lists a user's orders, newest first, or the order that a trade or a transaction belongs to.
-func (s *Orders) Find(ctx context.Context, merchant payment.Merchant, filter Filter, request engine.PageRequest) (list wire.List[wire.Order], _ error) {
-	if filter.UserID != "" {
-		query := table.Query{Index: table.List, Partitions: []string{userList(merchant, filter.UserID)}, Descending: true}
-		page, err := engine.List(ctx, s.Engine.Store, query, request, Stored.Decode)
-		return wire.ListOf(engine.Map(page, func(r *Record) wire.Order { return wire.OrderOf(&r.Order) })), err
-	}
-	var keys []payment.EntryKey
-	if filter.TransactionID != "" {
-		keys = s.entryKeys(merchant, payment.EntryPayment, filter.TransactionID)
-	}
-	entries, err := journal.Find(ctx, s.Engine.Store, keys)
-	if err != nil {
-		return list, err
-	}
-	found, err := s.behind(ctx, merchant, nil, filter.TradeNo, entries)
-	return wire.ListOf(found.Orders, ""), err
-}
+const searchedOrdersOfUser = 50
 
 func (s *Orders) entryKeys(merchant payment.Merchant, kind payment.EntryKind, id string) (keys []payment.EntryKey) {
 	for _, channel := range s.Channels {
@@ -54,21 +30,22 @@ func (s *Orders) Search(ctx context.Context, merchant payment.Merchant, text str
 	}
 	byID, idErr := journal.Find(ctx, s.Engine.Store, slices.Concat(s.entryKeys(merchant, payment.EntryPayment, text), s.entryKeys(merchant, payment.EntryRefund, text)))
 	byNumber, numberErr := journal.RefundsNumbered(ctx, s.Engine.Store, merchant, strings.TrimPrefix(text, payment.OutsideRefundPrefix))
-	ofUser, userErr := s.Find(ctx, merchant, Filter{UserID: text}, engine.PageRequest{Limit: searchedOrdersOfUser})
+	ofUser, userErr := s.ofUser(ctx, merchant, Filter{UserID: text}, engine.PageRequest{Limit: searchedOrdersOfUser})
 	if err := errors.Join(idErr, numberErr, userErr); err != nil {
 		return found, err
 	}
-	found, err := s.behind(ctx, merchant, []string{text}, text, slices.Concat(byID, byNumber))
-	for _, order := range ofUser.Data {
+	found, err := s.behind(ctx, merchant, []string{text}, text, slices.Concat(byID, byNumber), Filter{})
+	for _, order := range ofUser.Items {
 		if !slices.ContainsFunc(found.Orders, func(o wire.Order) bool { return o.OrderNo == order.OrderNo }) {
 			found.Orders = append(found.Orders, order)
 		}
 	}
+	found.NextCursor = ofUser.Next
 	return found, err
 }
 
 // behind reads the orders and the unclaimed trades that order numbers, a trade number and entries lead to.
-func (s *Orders) behind(ctx context.Context, merchant payment.Merchant, orderNos []string, tradeNo string, entries []payment.Entry) (wire.Found, error) {
+func (s *Orders) behind(ctx context.Context, merchant payment.Merchant, orderNos []string, tradeNo string, entries []payment.Entry, filter Filter) (wire.Found, error) {
 	var refs []payment.TradeRef
 	for _, channel := range s.Channels {
 		refs = append(refs, payment.TradeRef{Channel: channel, No: tradeNo})
@@ -91,7 +68,9 @@ func (s *Orders) behind(ctx context.Context, merchant payment.Merchant, orderNos
 	}
 	orders, err := Stored.GetAll(ctx, s.Engine.Store, keys)
 	for i := range orders {
-		found.Orders = append(found.Orders, wire.OrderOf(&orders[i].Order))
+		if filter.admits(&orders[i].Order) {
+			found.Orders = append(found.Orders, wire.OrderOf(&orders[i].Order))
+		}
 	}
 	return found, errors.Join(tradesErr, err)
 }

@@ -150,6 +150,28 @@ func (s *Store) Query(ctx context.Context, query table.Query, each func([]table.
 	return errors.Join(shardsErr, reads.Wait())
 }
 
+// Scan implements table.Store.
+func (s *Store) Scan(ctx context.Context, kind string, after table.Key, limit int) (found []table.Item, next table.Key, _ error) {
+	in := &dynamodb.ScanInput{TableName: &s.tables.Ledger, ConsistentRead: new(true), Limit: new(int32(min(limit, maxItemsPerPage)))}
+	if after != (table.Key{}) {
+		in.ExclusiveStartKey = keyOf(after)
+	}
+	out, err := s.client.Scan(ctx, in)
+	if err != nil {
+		return nil, next, err
+	}
+	for _, stored := range out.Items {
+		if text(stored[attrSK]) == kind {
+			it, err := decode(table.Ledger, stored)
+			if err != nil {
+				return nil, next, err
+			}
+			found = append(found, it)
+		}
+	}
+	return found, table.Key{Partition: text(out.LastEvaluatedKey[attrPK]), Sort: text(out.LastEvaluatedKey[attrSK])}, nil
+}
+
 var indexes = [...]struct{ name, pk, sk string }{
 	table.Primary: {"", attrPK, attrSK}, table.Due: {"due", attrDuePK, attrDueSK}, table.List: {"list", attrListPK, attrListSK}, table.Day: {"day", attrDayPK, attrDaySK},
 }

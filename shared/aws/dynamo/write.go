@@ -87,6 +87,9 @@ func conditionOf(w *table.Write, values attributes) *string {
 	case w.If == table.NextVersion:
 		values.setNumber(":was", w.Version-1)
 		return new(attrVersion + " = :was")
+	case w.If == table.SameVersion:
+		values.setNumber(":was", w.Version)
+		return new(attrVersion + " = :was")
 	case w.If != table.SameRevision:
 		return nil
 	}

@@ -25,6 +25,9 @@ type Store interface {
 	// Query passes on each partition's items in order, a page at a time. It may call each from several goroutines.
 	// A partition that fails stops no other.
 	Query(ctx context.Context, query Query, each func([]Item) error) error
+	// Scan reads up to limit items of the Ledger that follow after, in an order of its own, and returns those of one kind of Single.
+	// It begins with the zero Key, and has ended when next is zero.
+	Scan(ctx context.Context, kind string, after Key, limit int) (found []Item, next Key, _ error)
 	// Write stores everything or nothing. It takes up to 100 writes, no two of one item, and returns ErrConflict if a condition fails.
 	Write(ctx context.Context, writes ...Write) error
 }
@@ -65,6 +68,11 @@ type Position struct {
 	Partition, Sort string
 	// ShardBy spreads a busy partition over several, by a hash of this text. Once stored, the shard is part of Partition.
 	ShardBy string
+}
+
+// StoredAs reports whether an item that was read with the position stored has this one.
+func (p Position) StoredAs(stored Position) bool {
+	return p.Sort == stored.Sort && (p.Partition == stored.Partition || p.ShardBy != "" && strings.HasPrefix(stored.Partition, Join(p.Partition, "")))
 }
 
 // Item holds a document, a task, or both.
@@ -158,4 +166,6 @@ const (
 	SameRevision
 	// HasTask holds if the item has a task.
 	HasTask
+	// SameVersion holds if the stored Version is the write's. It is for moving a record in an index, which is no change to it.
+	SameVersion
 )

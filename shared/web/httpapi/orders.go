@@ -80,22 +80,21 @@ func (s *Server) getOrder(c call, _ none) (wire.Order, error) {
 	return shown(s.App.Orders.Get(c.Context(), c.Merchant, c.orderNo()))
 }
 
-func (s *Server) listOrders(c call, _ none) (list wire.List[wire.Order], err error) {
-	filter := orders.Filter{UserID: c.param("user_id"), TradeNo: c.param("out_trade_no"), TransactionID: c.param("transaction_id")}
-	given := 0
-	for _, value := range []string{filter.UserID, filter.TradeNo, filter.TransactionID} {
-		if value != "" {
-			given++
-		}
-	}
-	if given != 1 {
-		return list, &payment.Error{Kind: payment.Invalid, Code: "invalid_request", Message: "give exactly one of user_id, out_trade_no and transaction_id"}
-	}
-	page, err := c.page(maxLimit)
-	if err != nil {
+func (s *Server) listOrders(c call, _ none) (list wire.List[wire.Order], _ error) {
+	filter, filterErr := s.App.Orders.ParseFilter(c.URL.Query())
+	page, pageErr := c.page(maxLimit)
+	if err := cmp.Or(filterErr, pageErr); err != nil {
 		return list, err
 	}
 	return s.App.Orders.Find(c.Context(), c.Merchant, filter, page)
+}
+
+func (s *Server) listRefunds(c call, page engine.PageRequest) (list wire.List[wire.ListedRefund], _ error) {
+	filter, err := s.App.Orders.ParseRefundFilter(c.URL.Query())
+	if err != nil {
+		return list, err
+	}
+	return s.App.Orders.FindRefunds(c.Context(), c.Merchant, filter, page)
 }
 
 func (s *Server) search(c call, _ none) (wire.Found, error) {

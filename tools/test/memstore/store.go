@@ -99,6 +99,25 @@ func (s *Store) read(p partition, query table.Query) (page []table.Item) {
 	return page[:min(len(page), query.Limit)]
 }
 
+// Scan implements table.Store.
+func (s *Store) Scan(_ context.Context, kind string, after table.Key, limit int) (found []table.Item, next table.Key, _ error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	compare := func(a, b table.Key) int {
+		return cmp.Or(cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Sort, b.Sort))
+	}
+	keys := slices.DeleteFunc(slices.SortedFunc(maps.Keys(s.items), compare), func(key table.Key) bool { return key.Table != table.Ledger || compare(key, after) <= 0 })
+	if len(keys) > limit {
+		keys, next = keys[:limit], keys[limit-1]
+	}
+	for _, key := range keys {
+		if key.Sort == kind {
+			found = append(found, *s.items[key])
+		}
+	}
+	return found, next, nil
+}
+
 // Write implements table.Store. It refuses what DynamoDB would: too many writes, or two of one item.
 func (s *Store) Write(_ context.Context, writes ...table.Write) error {
 	s.mu.Lock()
@@ -129,6 +148,8 @@ func holds(w *table.Write, stored *table.Item) bool {
 		return !exists
 	case table.NextVersion:
 		return stored.Version == w.Version-1
+	case table.SameVersion:
+		return exists && stored.Version == w.Version
 	case table.SameRevision:
 		return stored.Revision != "" && (stored.Revision == w.Was || stored.Revision == w.Revision)
 	case table.HasTask:

@@ -161,6 +161,14 @@ func (s *faultyStore) Query(ctx context.Context, query table.Query, each func([]
 	}))
 }
 
+func (s *faultyStore) Scan(ctx context.Context, kind string, after table.Key, limit int) (found []table.Item, next table.Key, err error) {
+	found, err = read(ctx, s.w, "scan", kind, func() (found []table.Item, err error) {
+		found, next, err = s.w.store.Scan(ctx, kind, after, limit)
+		return found, err
+	})
+	return found, next, err
+}
+
 func (s *faultyStore) Write(ctx context.Context, writes ...table.Write) error {
 	w, p, c := s.w, s.w.running.process, decode(writes)
 	// A write that is refused can still show that two merchants share a key.
