@@ -7,9 +7,9 @@ import (
 
 	"daozhang/shared/app/access"
 	"daozhang/shared/app/history"
+	"daozhang/shared/app/orders"
 	"daozhang/shared/engine"
 	"daozhang/shared/rules/payment"
-	"daozhang/shared/support/telemetry"
 	"daozhang/shared/wire"
 )
 
@@ -44,8 +44,14 @@ func (d *Dispatcher) queueResend(ctx context.Context, caller access.Caller, even
 			No string `json:"order_no"`
 		} `json:"order"`
 	}
-	_ = json.Unmarshal(event.Data, &about) // it only labels the logs
-	ctx = telemetry.With(ctx, telemetry.IDs{Order: about.Order.No})
+	_ = json.Unmarshal(event.Data, &about) // it only labels the logs and the trace
+	if about.Order.No != "" {
+		order, err := orders.Get(ctx, d.Engine.Store, caller.Merchant, about.Order.No)
+		if err != nil {
+			return err
+		}
+		ctx = order.Label(ctx)
+	}
 	var deliveries []history.Delivery
 	for _, endpoint := range endpoints {
 		deliveries = append(deliveries, history.Delivery{Event: key, Endpoint: endpoint, Resend: "r" + d.Engine.NewID(), ResentBy: caller.Actor, Replaces: failing[endpoint]})
