@@ -1021,7 +1021,7 @@ Resources:
                 Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:UpdateItem]
                 Resource: [!GetAtt InboxTable.Arn, !GetAtt LedgerTable.Arn]
               - {Effect: Allow, Action: [dynamodb:Query, dynamodb:DeleteItem], Resource: !GetAtt LedgerTable.Arn}
-              - {Effect: Allow, Action: dynamodb:Query, Resource: !Sub '${LedgerTable.Arn}/index/day'}
+              - {Effect: Allow, Action: dynamodb:Query, Resource: [!Sub '${LedgerTable.Arn}/index/day', !Sub '${LedgerTable.Arn}/index/list']}
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
                 Resource: !GetAtt ReconcileQueue.Arn

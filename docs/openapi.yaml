@@ -210,6 +210,7 @@ paths:
       description: |
         Reserves the amount and answers at once, with the refund `PENDING`. `refund.succeeded` or `refund.failed` follows.
         A payment takes at most 50 refunds, which go out a minute apart.
+        A key may have a daily limit on refunds. A support key that has one may call this too.
       x-roles: [merchant, operator]
       requestBody:
         required: true
@@ -430,6 +431,34 @@ paths:
       x-roles: [operator]
       requestBody: {$ref: '#/components/requestBodies/Empty'}
       responses: *deadLetterOrConflict
+
+  /v1/users/{user_id}/erase:
+    parameters: [{name: user_id, in: path, required: true, description: "The `user_id` of the person's orders, percent-encoded.", schema: {type: string, minLength: 1, maxLength: 128}}]
+    post:
+      operationId: eraseUser
+      tags: [Operations]
+      summary: Erase a person
+      description: |
+        Removes the user id, openid, IP address, metadata, free text and raw notifications from the user's orders, their events and
+        all other copies in the tables. Amounts, numbers, times and descriptions stay. It cannot be undone.
+        The work goes on after the answer. A repeat starts another erasure, which does no harm, and so does an unknown user.
+      x-roles: [operator]
+      requestBody: {$ref: '#/components/requestBodies/Empty'}
+      responses: &erasure
+        '200':
+          description: The erasure.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Erasure'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/erasures/{id}:
+    parameters: [{$ref: '#/components/parameters/ID'}]
+    get:
+      operationId: getErasure
+      tags: [Operations]
+      summary: See whether an erasure has finished
+      x-roles: [operator, support]
+      responses: *erasure
 
   /v1/search:
     get:
@@ -880,8 +909,8 @@ components:
         | 400 | `invalid_json` | The body is not one JSON object in UTF-8. |
         | 400 | `invalid_request` | `field` breaks the rule that `message` states. |
         | 400 | `channel_refused` | The channel refused the call; `message` has its words. |
-        | 401 | `unauthorized` | No key, an unknown key, or a stack with no keys yet. |
-        | 403 | `forbidden` | The key's role may not do this. |
+        | 401 | `unauthorized` | No key, an unknown or expired key, or a stack with no keys yet. |
+        | 403 | `forbidden` | The key's role may not do this, or its limit on refunds is zero. |
         | 404 | `not_found` | No such object or route. |
         | 413 | `too_large` | The body is over 65536 bytes, or an upload over 4 MiB. |
         | 429 | | API Gateway's throttle, in its own shape. Send the request again. |
@@ -905,6 +934,7 @@ components:
         | `order_paid`, `order_closed`, `order_not_paid` | The order's status does not allow this. |
         | `trade_in_use` | The `out_trade_no` is registered already, elsewhere or otherwise, or is kept for a trade that the stack creates. |
         | `refund_exceeds_payment` | The amount is more than `amount_refundable`. |
+        | `refund_limit_reached` | The amount is more than is left today of the key's daily limit on refunds. |
         | `too_many_payments`, `too_many_refunds` | The order has reached a limit. |
         | `already_fulfilled` | It was fulfilled with another `reference`. |
         | `case_resolved`, `action_not_possible` | The case was resolved otherwise, or cannot be resolved that way. |
@@ -922,7 +952,7 @@ components:
                     properties:
                       code:
                         enum: [order_no_in_use, refund_no_in_use, order_mismatch, order_paid, order_closed, order_not_paid, trade_in_use,
-                               refund_exceeds_payment, too_many_payments, too_many_refunds, already_fulfilled, case_resolved,
+                               refund_exceeds_payment, refund_limit_reached, too_many_payments, too_many_refunds, already_fulfilled, case_resolved,
                                action_not_possible, not_replayable, not_discardable, report_replaced, no_endpoint, refunded_elsewhere]
           example: {error: {code: order_no_in_use, message: order A1001 already exists with another amount, field: amount, request_id: Kx3fJhQ2SQ0EJbw=}}
     Failed:
@@ -1109,6 +1139,7 @@ components:
         created_at: {$ref: '#/components/schemas/Time'}
         expires_at: {$ref: '#/components/schemas/Time'}
         paid_at: {type: string, format: date-time, nullable: true, description: The channel's time of the credited payment.}
+        erased_at: {type: string, format: date-time, description: When the buyer's personal data was removed.}
         closed_at: {$ref: '#/components/schemas/Time'}
         close_reason: {type: string, enum: [expired, cancelled]}
         fulfilled_at: {type: string, format: date-time, nullable: true}
@@ -1399,6 +1430,18 @@ components:
               payments: {$ref: '#/components/schemas/Tally'}
               refunds: {$ref: '#/components/schemas/Tally'}
         estimated: {type: boolean, description: "The day has more than about 20,000 entries, so the figures are scaled up from a sample."}
+    Erasure:
+      type: object
+      additionalProperties: false
+      required: [id, status, orders, requested_by, requested_at]
+      properties:
+        id: {type: string, example: era_K5QW7ZJ2M4XH6TBN3RCD}
+        status: {type: string, enum: [RUNNING, FINISHED]}
+        orders: {type: integer, minimum: 0, description: How many are erased so far. A run that dies leaves its own uncounted.}
+        requested_by: {type: string}
+        requested_at: {$ref: '#/components/schemas/Time'}
+        finished_at: {$ref: '#/components/schemas/Time'}
+
     AuditEntry:
       type: object
       description: Something that a person did, or tried to do.

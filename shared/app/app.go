@@ -4,6 +4,7 @@ package app
 import (
 	"daozhang/shared/app/cases"
 	"daozhang/shared/app/delivery"
+	"daozhang/shared/app/erasure"
 	"daozhang/shared/app/intake"
 	"daozhang/shared/app/orders"
 	"daozhang/shared/app/payments"
@@ -22,6 +23,7 @@ type App struct {
 	Payments   *payments.Payments
 	Refunds    *refunds.Refunds
 	Cases      *cases.Cases
+	Erasures   *erasure.Erasures
 	Dispatcher *delivery.Dispatcher
 	Days       *reconcile.Days
 	Reconciler *reconcile.Reconciler
@@ -34,6 +36,7 @@ func New(e *engine.Engine, policy payment.Policy, channels channel.Providers, fi
 	a.Orders = orders.New(e, policy, channels.Names(), a.Inbox)
 	a.Refunds = &refunds.Refunds{Engine: e, Orders: a.Orders, Inbox: a.Inbox, Cases: a.Cases, Channels: channels}
 	a.Payments = &payments.Payments{Engine: e, Orders: a.Orders, Refunds: a.Refunds, Inbox: a.Inbox, Cases: a.Cases, Channels: channels}
+	a.Erasures = erasure.New(e, a.Orders, a.Cases)
 	a.Days = &reconcile.Days{Engine: e, Mark: policy.Mark, Channels: channels, FirstChannel: first}
 	a.Reconciler = &reconcile.Reconciler{Engine: e, Days: a.Days, Orders: a.Orders, Cases: a.Cases, Inbox: a.Inbox}
 	a.Cases.GetOrder, a.Cases.GetOrders, a.Cases.ResolveOfOrder = a.Orders.Get, a.Orders.GetAll, a.Payments.ResolveCase

@@ -46,6 +46,8 @@ func (s *Server) Mount(mux httpapi.Mux) {
 		"GET /console/search":                   (*request).search,
 		"GET /console/orders/{order_no}":        (*request).order,
 		"GET /console/orders/{order_no}/refund": (*request).confirmRefund,
+		"GET /console/erase":                    (*request).confirmErasure,
+		"GET /console/erasures/{id}":            (*request).erasure,
 		"GET /console/cases":                    (*request).cases,
 		"GET /console/cases/{id}":               (*request).oneCase,
 		"GET /console/dead-letters":             (*request).deadLetters,
@@ -55,6 +57,7 @@ func (s *Server) Mount(mux httpapi.Mux) {
 		"GET /console/audit":                    (*request).audit,
 
 		"POST /console/sign-out":                  (*request).signOut,
+		"POST /console/erase":                     (*request).erase,
 		"POST /console/orders/{order_no}/sync":    action("done.sync", (*request).sync),
 		"POST /console/events/{id}/resend":        action("done.resend", (*request).resend),
 		"POST /console/orders/{order_no}/close":   action("done.close", (*request).closeOrder),

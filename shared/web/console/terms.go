@@ -130,6 +130,8 @@ var terms = map[string]map[string]term{
 		"recover":       {phrase{"找回支付", "Recovering a payment"}, plain},
 		"refund":        {phrase{"退款", "Refund"}, plain},
 		"expire":        {phrase{"订单过期", "Expiry"}, plain},
+		"erase":         {phrase{"清除个人数据", "Erasing a person"}, plain},
+		"erase-fact":    {phrase{"清除迟到通知中的个人数据", "Erasing a late notification"}, plain},
 		"review":        {phrase{"复核卡住的任务", "Reviewing stuck work"}, plain},
 		"fulfill-by":    {phrase{"履约期限", "Fulfilment deadline"}, plain},
 	},
@@ -184,12 +186,14 @@ var terms = map[string]map[string]term{
 	},
 	// The audit log lists refused actions too, so the name of one that a person takes does not say that it happened.
 	"action": {
+		"user.erased":            {phrase{"清除个人数据", "Erasure of a person"}, plain},
 		"order.synced":           {phrase{"查询订单", "Order sync"}, plain},
 		"event.resent":           {phrase{"申请重发事件", "Queue a resend"}, plain},
 		"dead_letter.replayed":   {phrase{"申请重放死信", "Queue a replay"}, plain},
 		"dead_letter.discarded":  {phrase{"丢弃死信", "Discard dead letter"}, plain},
 		"reconciliation.started": {phrase{"发起对账", "Queue reconciliation"}, plain},
 		"api_key.added":          {phrase{"添加 API 密钥", "Add API key"}, plain},
+		"api_key.limited":        {phrase{"修改 API 密钥的限制", "Change of an API key's limits"}, plain},
 		"api_key.rotated":        {phrase{"轮换 API 密钥", "Rotate API key"}, plain},
 		"api_key.revoked":        {phrase{"吊销 API 密钥", "Revoke API key"}, plain},
 		"apiv3_key.rotated":      {phrase{"轮换 APIv3 密钥", "Rotate APIv3 key"}, plain},

@@ -64,6 +64,9 @@ func (s *Server) Mount(mux Mux) {
 	route(r, "POST /v1/dead-letters/{id}/replay", s.replayDeadLetter)
 	route(r, "POST /v1/dead-letters/{id}/discard", s.discardDeadLetter)
 
+	route(r, "POST /v1/users/{user_id}/erase", s.eraseUser)
+	route(r, "GET /v1/erasures/{id}", s.getErasure)
+
 	route(r, "GET /v1/search", s.search, "q")
 	route(r, "GET /v1/figures", s.figures, "date")
 	route(r, "GET /v1/audit", paged(maxLimit, s.listAudit), "limit", "cursor")
@@ -153,6 +156,8 @@ func (s *Server) identify(request *http.Request) (apikeys.Identity, error) {
 	}
 	identity, err := apikeys.Identify(request.Context(), s.Keys, key)
 	switch {
+	case errors.Is(err, apikeys.ErrExpired):
+		return identity, &statusError{http.StatusUnauthorized, "unauthorized", "the API key has expired"}
 	case errors.Is(err, apikeys.ErrUnknown):
 		return identity, &statusError{http.StatusUnauthorized, "unauthorized", "the API key is not known"}
 	case errors.Is(err, cached.ErrNotConfigured):

@@ -54,6 +54,7 @@ var Terms = map[string]Phrase{
 	"action order.created":    {"创建订单", "Order created"},
 	"action order.cancelled":  {"取消订单", "Order cancellation"},
 	"action order.fulfilled":  {"确认履约", "Confirmation of fulfilment"},
+	"action order.erased":     {"清除个人数据", "Personal data erased"},
 	"action payment.started":  {"发起支付", "Payment started"},
 	"action payment.answered": {"记录下单结果", "Outcome of the payment request recorded"},
 	"action payment.queried":  {"查询支付状态", "Payment checked"},

@@ -14,6 +14,7 @@ import (
 type subject struct {
 	orderNo, tradeNo, token string
 	eventID, caseID         string
+	erasureID               string
 	toReplay, toDiscard     string
 	// date is the day on which it was paid.
 	date payment.Date
@@ -32,6 +33,7 @@ func (s *subject) fill(text string) string {
 		"{order_no}", s.orderNo, "{out_trade_no}", s.tradeNo, "{token}", s.token,
 		"{date}", string(s.date), "{month}", fmt.Sprintf("%.7s", s.date),
 		"events/{id}", "events/"+url.PathEscape(s.eventID), "cases/{id}", "cases/"+url.PathEscape(s.caseID),
+		"users/{user_id}", "users/"+s.orderNo, "erasures/{id}", "erasures/"+s.erasureID,
 		"dead-letters/{id}/discard", "dead-letters/"+url.PathEscape(s.toDiscard)+"/discard",
 		"dead-letters/{id}", "dead-letters/"+url.PathEscape(s.toReplay),
 	).Replace(text)
@@ -82,6 +84,8 @@ var (
 		{pattern: "POST /v1/cases/{id}/resolve", once: true, body: `{"action":"dismiss","note":"checked"}`},
 		{pattern: "POST /v1/orders/{order_no}/fulfill", once: true},
 		{pattern: "POST /v1/orders/{order_no}/refunds", once: true, body: `{"refund_no":"R1","amount":1}`},
+		{pattern: "POST /v1/users/{user_id}/erase", once: true},
+		{pattern: "GET /v1/erasures/{id}"},
 	}
 
 	// onceReconciled needs a day with a report. The run that it starts stays under way, so that comes last.

@@ -124,6 +124,10 @@ func (s *shop) findConsequences(ctx context.Context, subjects []*subject) (found
 			return false, err
 		}
 		subject.caseID, subject.toReplay, subject.toDiscard = cases[0].ID, ids[0], ids[1]
+		erasure, err := s.api.EraseUser(ctx, "nobody")
+		if subject.erasureID = erasure.ID; err != nil {
+			return false, err
+		}
 	}
 	return true, nil
 }

@@ -36,6 +36,7 @@ var tourSteps = []struct {
 	{"a day is reconciled from a file and from the channel, through failures", tourBills},
 	{"a missed day is caught up, and its lists are read", tourCatchUp},
 	{"an Alipay order is paid, refunded and reconciled", tourAlipay},
+	{"a person is erased", tourErasure},
 	{"an event goes nowhere", tourNoEndpoint},
 }
 
@@ -188,6 +189,17 @@ func tourAlipay(w *World) {
 	alipayRefund(w, "alipay", "R1", Price)
 	w.WantStatus("alipay", payment.OrderRefunded)
 	billsWant(w, alipayReport(w, day).Differences)
+}
+
+func tourErasure(w *World) {
+	order := NativeOrder("erased")
+	order.UserID = "leaver"
+	Must(w.Merchant.CreateOrder(w.T.Context(), order))(w.T)
+	Must(w.Operator.EraseUser(w.T.Context(), order.UserID))(w.T)
+	w.Pass(15 * time.Second)
+	if w.Order("erased").ErasedAt.IsZero() {
+		w.T.Error("the order is not erased")
+	}
 }
 
 func tourNoEndpoint(w *World) {
