@@ -50,6 +50,12 @@ Parameters:
     Default: arm64
     AllowedValues: [arm64, x86_64]
     Description: Must match the build, which make deploy sees to.
+  Mark:
+    Type: String
+    Default: ''
+    AllowedPattern: '^(DZ[A-Z2-7]{6})?$'
+    ConstraintDescription: must be the mark in a backup's manifest.json, such as DZK3M7QA, or empty
+    Description: Only for a stack that a backup is restored into. It then takes the old stack's trade numbers for its own.
   IndexShards:
     Type: Number
     Default: 4
@@ -579,13 +585,14 @@ Resources:
     Metadata: {BuildMethod: makefile}
     Properties:
       Description: Applies facts and deadlines to orders
-      VersionDescription: !Sub ${Architecture} ${Tracing} ${IndexShards} ${UnexpectedPayments} ${FulfillWithin} ${LogSamplePercent}
+      VersionDescription: !Sub ${Architecture} ${Tracing} ${IndexShards} ${UnexpectedPayments}${Mark} ${FulfillWithin} ${LogSamplePercent}
       CodeUri: .
       Role: !GetAtt OrderUpdateRole.Arn
       Timeout: 30
       Environment:
         Variables:
           STACK_ID: !Ref AWS::StackId
+          STACK_MARK: !Ref Mark
           UNEXPECTED_PAYMENTS: !Ref UnexpectedPayments
           FULFILL_WITHIN: !Ref FulfillWithin
           RETRY_QUEUE: !Ref RetryQueue
@@ -649,7 +656,7 @@ Resources:
     Metadata: {BuildMethod: makefile}
     Properties:
       Description: Serves the merchant's API and the buyer's page
-      VersionDescription: !Sub ${Architecture} ${Tracing} ${IndexShards} ${UnexpectedPayments} ${FulfillWithin} ${Console} ${ChannelRate} ${MerchantCallRate} ${LogSamplePercent} ${NotifyDomain} ${EventBusName} ${OutboundSecurityGroup}${OutboundSubnets}
+      VersionDescription: !Sub ${Architecture}${Tracing}${IndexShards}${UnexpectedPayments}${Mark}${FulfillWithin}${Console}${ChannelRate} ${MerchantCallRate} ${LogSamplePercent} ${NotifyDomain} ${EventBusName} ${OutboundSecurityGroup}${OutboundSubnets}
       CodeUri: .
       Role: !GetAtt ApiRole.Arn
       Timeout: 25
@@ -657,6 +664,7 @@ Resources:
       Environment:
         Variables:
           STACK_ID: !Ref AWS::StackId
+          STACK_MARK: !Ref Mark
           UNEXPECTED_PAYMENTS: !Ref UnexpectedPayments
           FULFILL_WITHIN: !Ref FulfillWithin
           RETRY_QUEUE: !Ref RetryQueue
@@ -671,6 +679,7 @@ Resources:
           CHECKOUT_SECRET: !Ref CheckoutSecret
           EVENT_BUS: !Ref EventBusName
           CONSOLE: !Ref Console
+          VERSION: '0.0.0-unstamped'
           MERCHANT_CALL_RATE: !Ref MerchantCallRate
           RECONCILE_QUEUE: !Ref ReconcileQueue
           BILLS_BUCKET: !Ref BillsBucket
@@ -744,7 +753,7 @@ Resources:
     Metadata: {BuildMethod: makefile}
     Properties:
       Description: Queries, closes and refunds trades at the channels
-      VersionDescription: !Sub ${Architecture} ${Tracing} ${IndexShards} ${UnexpectedPayments} ${FulfillWithin} ${ChannelRate} ${LogSamplePercent} ${NotifyDomain} ${OutboundSecurityGroup}${OutboundSubnets}
+      VersionDescription: !Sub ${Architecture} ${Tracing} ${IndexShards} ${UnexpectedPayments}${Mark} ${FulfillWithin} ${ChannelRate} ${LogSamplePercent} ${NotifyDomain} ${OutboundSecurityGroup}${OutboundSubnets}
       CodeUri: .
       Role: !GetAtt ChannelRole.Arn
       Timeout: 60
@@ -752,6 +761,7 @@ Resources:
       Environment:
         Variables:
           STACK_ID: !Ref AWS::StackId
+          STACK_MARK: !Ref Mark
           UNEXPECTED_PAYMENTS: !Ref UnexpectedPayments
           FULFILL_WITHIN: !Ref FulfillWithin
           RETRY_QUEUE: !Ref RetryQueue
@@ -965,7 +975,7 @@ Resources:
     Metadata: {BuildMethod: makefile}
     Properties:
       Description: Compares each day's bill with the books, and repairs them
-      VersionDescription: !Sub ${Architecture} ${Tracing} ${IndexShards} ${UnexpectedPayments} ${FulfillWithin} ${ForeignTrades} ${ChannelRate} ${LogSamplePercent} ${OutboundSecurityGroup}${OutboundSubnets}
+      VersionDescription: !Sub ${Architecture} ${Tracing} ${IndexShards} ${UnexpectedPayments}${Mark} ${FulfillWithin} ${ForeignTrades} ${ChannelRate} ${LogSamplePercent} ${OutboundSecurityGroup}${OutboundSubnets}
       CodeUri: .
       Role: !GetAtt ReconcileRole.Arn
       Timeout: 480
@@ -975,6 +985,7 @@ Resources:
       Environment:
         Variables:
           STACK_ID: !Ref AWS::StackId
+          STACK_MARK: !Ref Mark
           UNEXPECTED_PAYMENTS: !Ref UnexpectedPayments
           FULFILL_WITHIN: !Ref FulfillWithin
           FOREIGN_TRADES: !Ref ForeignTrades
@@ -1735,6 +1746,9 @@ Outputs:
   Dashboard:
     Description: The name of the stack's CloudWatch dashboard
     Value: !Ref Dashboard
+  Version:
+    Description: The release that is deployed, which make deploy and make dist fill in
+    Value: '0.0.0-unstamped'
   Architecture:
     Description: What the functions are built for, which make deploy reads
     Value: !Ref Architecture

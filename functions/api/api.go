@@ -43,7 +43,7 @@ func New(host platform.Host) (lambda.Handler, error) {
 		Shops: secrets.WatchMerchants(parts.Secrets(), "the CheckoutSecret", parts.Env("CHECKOUT_SECRET"), secrets.Alone(checkout.ParseShop)),
 	}).Mount(mux)
 	if parts.Either("CONSOLE", "on", "off") == "on" {
-		(&console.Server{App: uses, Keys: server.Keys, Log: parts.Log, Stack: parts.Env("STACK_NAME"), PlainHTTP: parts.LocalURL != ""}).Mount(mux)
+		(&console.Server{App: uses, Keys: server.Keys, Log: parts.Log, Stack: parts.Env("STACK_NAME"), Version: parts.Env("VERSION"), PlainHTTP: parts.LocalURL != ""}).Mount(mux)
 	}
 	return behindGateway(httpapi.OrNotFound(mux)), parts.Err()
 }

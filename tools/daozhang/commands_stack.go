@@ -17,7 +17,9 @@ import (
 	"daozhang/tools/local/devstack"
 )
 
-func stackCommands() []*cobra.Command { return []*cobra.Command{setupCommand(), doctorCommand()} }
+func stackCommands() []*cobra.Command {
+	return []*cobra.Command{setupCommand(), doctorCommand(), backupCommand(), restoreCommand()}
+}
 
 // stackChoice is how setup and doctor find a stack. There is no default, so that neither acts on the wrong one.
 type stackChoice struct {
@@ -26,6 +28,12 @@ type stackChoice struct {
 }
 
 func chooseStack(command *cobra.Command) *stackChoice {
+	c := chooseWholeStack(command)
+	command.PersistentFlags().StringVar(&c.merchant, "merchant", "", "the `NAME` of one merchant, on a stack that has several")
+	return c
+}
+
+func chooseWholeStack(command *cobra.Command) *stackChoice {
 	c, flags := &stackChoice{}, command.PersistentFlags()
 	flags.StringVar(&c.name, "stack", "", "the `NAME` of the CloudFormation stack")
 	flags.StringVar(&c.region, "region", "", "the stack's AWS `REGION` (default that of your AWS settings)")
@@ -33,7 +41,6 @@ func chooseStack(command *cobra.Command) *stackChoice {
 	flags.StringVar(&c.endpoint, "endpoint-url", "", "reach AWS at this `URL`")
 	flags.BoolVar(&c.dev, "dev", false, "use the running daozhang dev")
 	flags.StringVar(&c.info, "info", "", "use the daozhang dev that wrote this info `FILE`")
-	flags.StringVar(&c.merchant, "merchant", "", "the `NAME` of one merchant, on a stack that has several")
 	flags.BoolVar(&c.json, "json", false, "print JSON")
 	return c
 }

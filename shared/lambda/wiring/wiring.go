@@ -2,6 +2,7 @@
 package wiring
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/aws/aws-lambda-go/events"
@@ -65,7 +66,8 @@ func (p Parts) Bills() s3files.Bucket {
 
 // Policy reads the stack's.
 func (p Parts) Policy() payment.Policy {
-	policy := payment.Policy{Mark: payment.MarkOf(p.Env("STACK_ID")), RefundUnexpected: p.Either("UNEXPECTED_PAYMENTS", "review", "refund") == "refund"}
+	mark := cmp.Or(payment.Mark(p.OptionalEnv("STACK_MARK")), payment.MarkOf(p.Env("STACK_ID")))
+	policy := payment.Policy{Mark: mark, RefundUnexpected: p.Either("UNEXPECTED_PAYMENTS", "review", "refund") == "refund"}
 	if within := p.Env("FULFILL_WITHIN"); within != "off" {
 		var err error
 		policy.FulfillWithin, err = delivery.ParseSpan(within)

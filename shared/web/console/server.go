@@ -33,6 +33,8 @@ type Server struct {
 	Log  *slog.Logger
 	// Stack is named on every page, so that staging is not taken for production.
 	Stack string
+	// Version is the deployed release, which is shown to those who have signed in.
+	Version string
 	// PlainHTTP lets cookies travel without TLS, which only the local stack needs.
 	PlainHTTP bool
 }

@@ -17,7 +17,7 @@ const anyCertificate = "arn:aws:acm:us-east-1:000000000000:certificate/example"
 var otherParameters = map[string]string{
 	"WebhookSchedule": strings.Repeat("10m,", 39) + "100m", "EventBusName": strings.Repeat("b", 64), "UnexpectedPayments": "refund",
 	"FulfillWithin": "999999s", "ForeignTrades": "ignore", "Console": "off", "AlarmEmail": "ops@example.com", "Architecture": "x86_64",
-	"IndexShards": "256", "GatewayRateLimit": "1", "GatewayBurstLimit": "1", "MerchantCallRate": "100000", "ChannelConcurrency": "2",
+	"Mark": "DZABCDEF", "IndexShards": "256", "GatewayRateLimit": "1", "GatewayBurstLimit": "1", "MerchantCallRate": "100000", "ChannelConcurrency": "2",
 	"ChannelRate": "100000", "DeliveryConcurrency": "2", "LogRetentionDays": "7", "LogSamplePercent": "100", "DeliveryAlarmPercent": "90",
 	"DeadLetterAlarmPercent": "0", "Canary": "true", "Tracing": "Active", "ApiDomain": "pay.example.com",
 	"NotifyDomain": strings.Repeat("n.", 58) + "xexample.com", "DomainCertificateArn": anyCertificate, "WarmWriteUnits": "20000", "WarmReadUnits": "20000",
