@@ -325,6 +325,7 @@ Resources:
         Rules:
           # In a versioned bucket, expiry only hides an object. It is then a noncurrent version, which must expire too.
           - {Id: uploads, Status: Enabled, Prefix: uploads/, ExpirationInDays: 1, NoncurrentVersionExpiration: {NoncurrentDays: 1}}
+          - {Id: exports, Status: Enabled, Prefix: exports/, ExpirationInDays: 1, NoncurrentVersionExpiration: {NoncurrentDays: 1}}
           - {Id: replaced, Status: Enabled, NoncurrentVersionExpiration: {NoncurrentDays: 35}}
 
   BillsBucketPolicy:
@@ -747,6 +748,7 @@ Resources:
                 Resource: [!GetAtt RetryQueue.Arn, !GetAtt ChannelQueue.Arn, !GetAtt DeliveryQueue.Arn, !GetAtt ReconcileQueue.Arn]
               - {Effect: Allow, Action: s3:PutObject, Resource: !Sub '${BillsBucket.Arn}/uploads/*'}
               - {Effect: Allow, Action: s3:GetObject, Resource: !Sub '${BillsBucket.Arn}/runs/*'}
+              - {Effect: Allow, Action: [s3:GetObject, s3:PutObject], Resource: !Sub '${BillsBucket.Arn}/exports/*'}
 
   ChannelFunction:
     Type: AWS::Serverless::Function
@@ -1041,6 +1043,9 @@ Resources:
                 Resource: [!GetAtt RetryQueue.Arn, !GetAtt ChannelQueue.Arn, !GetAtt DeliveryQueue.Arn, !GetAtt ReconcileQueue.Arn]
               - {Effect: Allow, Action: s3:PutObject, Resource: [!Sub '${BillsBucket.Arn}/bills/*', !Sub '${BillsBucket.Arn}/runs/*']}
               - {Effect: Allow, Action: s3:GetObject, Resource: [!Sub '${BillsBucket.Arn}/uploads/*', !Sub '${BillsBucket.Arn}/runs/*']}
+              - {Effect: Allow, Action: [s3:GetObject, s3:PutObject], Resource: !Sub '${BillsBucket.Arn}/exports/*'}
+              # An export reads any list.
+              - {Effect: Allow, Action: dynamodb:Query, Resource: [!Sub '${InboxTable.Arn}/index/list', !Sub '${LedgerTable.Arn}/index/list']}
               # Without this, S3 answers 403 for an upload that has expired, and not 404.
               - {Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt BillsBucket.Arn}
 

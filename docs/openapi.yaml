@@ -519,6 +519,47 @@ paths:
         4XX: {$ref: '#/components/responses/Refused'}
         5XX: {$ref: '#/components/responses/Failed'}
 
+  /v1/exports:
+    post:
+      operationId: startExport
+      tags: [Operations]
+      summary: Make a spreadsheet of a list, a day or a month
+      description: |
+        A small export is `READY` in the answer. Read a large one until it is `READY` or `FAILED`. Each call makes a new export, and is audited.
+        A merchant key can export `orders`, `refunds` and `events`. docs/downloads.md lists each sheet's filters and columns.
+      x-roles: [merchant, operator, support]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [sheet]
+              properties:
+                sheet: {$ref: '#/components/schemas/Sheet'}
+                filters: {type: object, additionalProperties: {type: string}, description: The query parameters of the sheet's list.}
+                language: {type: string, enum: [zh, en], description: "`zh` also has words in place of values such as `PAID`. With none, headings are in both."}
+            example: {sheet: orders, filters: {status: PAID}, language: zh}
+      responses:
+        '200': {$ref: '#/components/responses/Export'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/exports/{id}:
+    parameters: [{$ref: '#/components/parameters/ID'}]
+    get:
+      operationId: getExport
+      tags: [Operations]
+      summary: Read an export, with a new link to its file
+      description: It needs a role that could have started the export. After a day the answer is 404.
+      x-roles: [merchant, operator, support]
+      responses:
+        '200': {$ref: '#/components/responses/Export'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
   /v1/uploads:
     post:
       operationId: uploadBill
@@ -923,6 +964,29 @@ components:
                   - $ref: '#/components/schemas/Error'
                   - properties: {error: {properties: {code: {enum: [invalid_json, invalid_request, channel_refused, unauthorized, forbidden, not_found, too_large]}}}}
           example: {error: {code: invalid_request, message: amount must be a whole number of fen from 1 to 10000000000, field: amount, request_id: Kx3fJhQ2SQ0EJbw=}}
+    Export:
+      description: The export.
+      content:
+        application/json:
+          schema:
+            type: object
+            additionalProperties: false
+            required: [id, sheet, status, started_by, created_at, expires_at, rows]
+            properties:
+              id: {type: string}
+              sheet: {$ref: '#/components/schemas/Sheet'}
+              filters: {type: object, additionalProperties: {type: string}}
+              language: {type: string, enum: [zh, en]}
+              status: {type: string, enum: [RUNNING, READY, FAILED]}
+              started_by: {type: string}
+              created_at: {type: string, format: date-time}
+              expires_at: {type: string, format: date-time}
+              rows: {type: integer, description: "Those read so far, without the headings."}
+              unreconciled_days: {type: array, items: {$ref: '#/components/schemas/Date'}, description: The days that a month's file leaves out.}
+              message: {type: string, description: Why it failed.}
+              file_name: {type: string}
+              bytes: {type: integer}
+              url: {type: string, description: "Once `READY`. It gives the CSV file to anyone for ten minutes. Send no key to it."}
     Conflict:
       description: |
         The request contradicts what has already happened, and changed nothing.
@@ -942,6 +1006,7 @@ components:
         | `no_endpoint` | No endpoint would get the event. |
         | `not_replayable`, `not_discardable` | That cannot be done with this dead letter. |
         | `report_replaced` | The day was reconciled again while its list was being read. Start again. |
+        | `list_incomplete` | What an earlier release stored is still being added to the list, so it cannot be exported yet. |
       content:
         application/json:
           schema:
@@ -953,7 +1018,7 @@ components:
                       code:
                         enum: [order_no_in_use, refund_no_in_use, order_mismatch, order_paid, order_closed, order_not_paid, trade_in_use,
                                refund_exceeds_payment, refund_limit_reached, too_many_payments, too_many_refunds, already_fulfilled, case_resolved,
-                               action_not_possible, not_replayable, not_discardable, report_replaced, no_endpoint, refunded_elsewhere]
+                               action_not_possible, not_replayable, not_discardable, report_replaced, list_incomplete, no_endpoint, refunded_elsewhere]
           example: {error: {code: order_no_in_use, message: order A1001 already exists with another amount, field: amount, request_id: Kx3fJhQ2SQ0EJbw=}}
     Failed:
       description: |
@@ -994,6 +1059,7 @@ components:
     Amount: {type: integer, format: int64, minimum: 1, maximum: 10000000000, description: Fen. 1999 is ¥19.99., example: 1999}
     Fen: {type: integer, format: int64, minimum: 0, description: Fen.}
     Time: {type: string, format: date-time}
+    Sheet: {type: string, enum: [orders, refunds, events, cases, dead-letters, audit, transactions, differences, bill, month, statement]}
     Date: {type: string, pattern: '^\d{4}-\d{2}-\d{2}$', description: A day in UTC+8., example: '2027-01-01'}
     NextCursor: {type: string, nullable: true, minLength: 1, description: Null on the last page. An earlier page may be short or empty.}
     Actor: {type: string, minLength: 1, description: "An API key's name, or `daozhang:channel`, `daozhang:system`, `daozhang:policy` or `daozhang:buyer`."}

@@ -28,7 +28,9 @@ func New(host platform.Host) (lambda.Handler, error) {
 	if parts.OptionalEnv("EVENT_BUS") != "" {
 		destinations.Buses = []delivery.Destination{{Name: eventbus.Name}}
 	}
-	uses.Dispatcher.Destinations, uses.Days.Files = destinations, parts.Bills()
+	bucket := parts.Bills()
+	uses.Dispatcher.Destinations, uses.Days.Files = destinations, bucket
+	uses.Exports.Files, uses.Exports.Chinese = bucket, console.InChinese
 	server := &httpapi.Server{
 		App: uses, Log: parts.Log, Scheme: "https",
 		Keys: secrets.Watch(parts.Secrets(), "the ApiKeysSecret", parts.Env("API_KEYS_SECRET"), apikeys.ParseByMerchant),

@@ -1,5 +1,5 @@
 // Package reconcile is the function that compares each day's bill with the books. Its schedule starts the days
-// that are due, and its queue runs them.
+// that are due, and its queue runs them, and large exports.
 package reconcile
 
 import (
@@ -8,6 +8,7 @@ import (
 	"daozhang/shared/engine"
 	"daozhang/shared/lambda/platform"
 	"daozhang/shared/lambda/wiring"
+	"daozhang/shared/web/console"
 )
 
 const (
@@ -22,7 +23,9 @@ func New(host platform.Host) (lambda.Handler, error) {
 	rate := parts.Count("CHANNEL_RATE")
 	channels := wiring.NewChannels(parts.Setup, wiring.ChannelSettings{CallsPerSecond: rate})
 	uses := parts.App(parts.Policy(), channels.Providers)
-	uses.Days.Files, uses.Reconciler.Bills = parts.Bills(), channels.Bills()
+	bucket := parts.Bills()
+	uses.Exports.Files, uses.Exports.Chinese = bucket, console.InChinese
+	uses.Days.Files, uses.Reconciler.Bills = bucket, channels.Bills()
 	uses.Reconciler.RowsPerPart, uses.Reconciler.ParallelRepairs = rowsPerPart, min(parallelRepairs, rate)
 	uses.Reconciler.IgnoreForeign = parts.Either("FOREIGN_TRADES", "record", "ignore") == "ignore"
 	return platform.BySource{

@@ -5,6 +5,7 @@ import (
 	"daozhang/shared/app/cases"
 	"daozhang/shared/app/delivery"
 	"daozhang/shared/app/erasure"
+	"daozhang/shared/app/exports"
 	"daozhang/shared/app/intake"
 	"daozhang/shared/app/orders"
 	"daozhang/shared/app/payments"
@@ -26,6 +27,7 @@ type App struct {
 	Erasures   *erasure.Erasures
 	Dispatcher *delivery.Dispatcher
 	Days       *reconcile.Days
+	Exports    *exports.Exports
 	Reconciler *reconcile.Reconciler
 }
 
@@ -38,11 +40,13 @@ func New(e *engine.Engine, policy payment.Policy, channels channel.Providers, fi
 	a.Payments = &payments.Payments{Engine: e, Orders: a.Orders, Refunds: a.Refunds, Inbox: a.Inbox, Cases: a.Cases, Channels: channels}
 	a.Erasures = erasure.New(e, a.Orders, a.Cases)
 	a.Days = &reconcile.Days{Engine: e, Mark: policy.Mark, Channels: channels, FirstChannel: first}
+	a.Exports = &exports.Exports{Engine: e, Orders: a.Orders, Cases: a.Cases, Days: a.Days}
 	a.Reconciler = &reconcile.Reconciler{Engine: e, Days: a.Days, Orders: a.Orders, Cases: a.Cases, Inbox: a.Inbox}
 	a.Cases.GetOrder, a.Cases.GetOrders, a.Cases.ResolveOfOrder = a.Orders.Get, a.Orders.GetAll, a.Payments.ResolveCase
 	a.Refunds.Register()
 	a.Payments.Register()
 	a.Dispatcher.Register()
+	a.Exports.Register()
 	a.Reconciler.Register()
 	return a
 }

@@ -2,4 +2,6 @@ package main
 
 import "github.com/spf13/cobra"
 
-func financeCommands() []*cobra.Command { return []*cobra.Command{reconcileCommand(), billCommand()} }
+func financeCommands() []*cobra.Command {
+	return []*cobra.Command{reconcileCommand(), billCommand(), downloadCommand()}
+}

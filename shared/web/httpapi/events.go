@@ -1,25 +1,15 @@
 package httpapi
 
 import (
-	"slices"
-	"strings"
-	"time"
-
 	"daozhang/shared/app/history"
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/wire"
 )
 
 func (s *Server) listEvents(c call, _ none) (list wire.List[wire.RawEvent], err error) {
-	filter := history.EventFilter{Type: payment.EventType(c.param("type"))}
-	if filter.Type != "" && !slices.Contains(payment.EventTypes, filter.Type) {
-		return list, payment.InvalidField("type", "must be one of %v", payment.EventTypes)
-	}
-	if since := c.param("since"); since != "" {
-		// The plus of +08:00 arrives as a space from anyone who did not encode it.
-		if filter.Since, err = time.Parse(time.RFC3339, strings.Replace(since, " ", "+", 1)); err != nil {
-			return list, payment.InvalidField("since", "must be an RFC 3339 time, such as 2027-01-02T15:04:05+08:00")
-		}
+	filter, err := history.ParseEventFilter(c.param("type"), c.param("since"))
+	if err != nil {
+		return list, err
 	}
 	page, err := c.page(maxLimit)
 	if err != nil {

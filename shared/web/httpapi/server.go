@@ -71,6 +71,9 @@ func (s *Server) Mount(mux Mux) {
 	route(r, "GET /v1/figures", s.figures, "date")
 	route(r, "GET /v1/audit", paged(maxLimit, s.listAudit), "limit", "cursor")
 
+	route(r, "POST /v1/exports", s.startExport)
+	route(r, "GET /v1/exports/{id}", s.getExport)
+
 	route(r, "POST /v1/uploads", s.upload)
 	route(r, "POST /v1/reconciliations", s.reconcile)
 	route(r, "GET /v1/reconciliations", s.getMonth, "month", "channel")

@@ -15,6 +15,7 @@ type subject struct {
 	orderNo, tradeNo, token string
 	eventID, caseID         string
 	erasureID               string
+	exportID                string
 	toReplay, toDiscard     string
 	// date is the day on which it was paid.
 	date payment.Date
@@ -34,6 +35,7 @@ func (s *subject) fill(text string) string {
 		"{date}", string(s.date), "{month}", fmt.Sprintf("%.7s", s.date),
 		"events/{id}", "events/"+url.PathEscape(s.eventID), "cases/{id}", "cases/"+url.PathEscape(s.caseID),
 		"users/{user_id}", "users/"+s.orderNo, "erasures/{id}", "erasures/"+s.erasureID,
+		"exports/{id}", "exports/"+s.exportID,
 		"dead-letters/{id}/discard", "dead-letters/"+url.PathEscape(s.toDiscard)+"/discard",
 		"dead-letters/{id}", "dead-letters/"+url.PathEscape(s.toReplay),
 	).Replace(text)
@@ -91,6 +93,8 @@ var (
 	// onceReconciled needs a day with a report. The run that it starts stays under way, so that comes last.
 	onceReconciled = []route{
 		{pattern: "GET /v1/audit"},
+		{pattern: "POST /v1/exports", body: `{"sheet":"bill","filters":{"date":"{date}"}}`},
+		{pattern: "GET /v1/exports/{id}"},
 		{pattern: "GET /v1/reconciliations?month={month}"},
 		{pattern: "GET /v1/reconciliations/{date}"},
 		{pattern: "GET /v1/reconciliations/{date}/differences"},

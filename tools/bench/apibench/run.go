@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"daozhang/shared/rules/payment"
+	"daozhang/shared/wire"
 	"daozhang/tools/bench/report"
 )
 
@@ -84,6 +85,11 @@ func (t *trial) newOrders(ctx context.Context) error {
 	if err := t.reconcile(ctx, kept[0]); err != nil {
 		return err
 	}
+	export, err := t.api.StartExport(ctx, wire.StartExport{Sheet: "audit"})
+	if err != nil {
+		return err
+	}
+	kept[0].exportID = export.ID
 	return t.measure(ctx, kept[:1], true, onceReconciled...)
 }
 

@@ -69,9 +69,9 @@ func TestEveryRouteAdmitsExactlyItsRoles(t *testing.T) {
 					t.Errorf("%s as %s got %d, and is for %v", route, role, status, roles)
 				}
 			}
-			moves := strings.HasPrefix(route, "POST") && !strings.HasSuffix(route, "/sync") && !strings.HasSuffix(route, "/resend")
+			moves := strings.HasPrefix(route, "POST") && !strings.HasSuffix(route, "/sync") && !strings.HasSuffix(route, "/resend") && !strings.HasSuffix(route, "/exports")
 			if !slices.Contains(roles, "operator") || moves && slices.Contains(roles, "support") {
-				t.Errorf("%s is for %v: an operator may do everything, and support may only read, sync and resend", route, roles)
+				t.Errorf("%s is for %v: an operator may do everything, and support may only read, export, sync and resend", route, roles)
 			}
 		}
 	})

@@ -40,6 +40,7 @@ func holdingsOf(w *World, day payment.Date, uploadID string) holdings {
 		"/v1/events/{id}":            {Must(w.Operator.Events(ctx, nil))(t)[0].ID},
 		"/v1/cases/{id}":             {billsOpenCases(w)[0].ID},
 		"/v1/dead-letters/{id}":      {Must(w.Operator.DeadLetters(ctx))(t)[0].ID},
+		"/v1/exports/{id}":           {Must(w.Operator.StartExport(ctx, wire.StartExport{Sheet: "cases"}))(t).ID},
 		"/v1/reconciliations/{date}": {string(day)},
 	}, filters: map[string][]string{
 		"user_id": {"buyer"}, "order_no": {"paid-" + name, "same"}, "transaction_id": {attempt.TransactionID},
@@ -129,6 +130,7 @@ func (h holdings) body(operation *openapi3.Operation) string {
 		"startPayment": `{"method": "wechat.app"}`,
 		"refundOrder":  `{"refund_no": "R2", "amount": 1}`,
 		"resolveCase":  `{"action": "dismiss"}`,
+		"startExport":  `{"sheet": "cases"}`,
 		"uploadBill":   "a bill",
 		"reconcileDay": fmt.Sprintf(`{"date": %q, "file": [%q]}`, h.day, h.uploadID),
 	}[operation.OperationID]
@@ -147,6 +149,7 @@ func (h holdings) read(askings []apiAsking) (answers map[string]string, secondPa
 			continue
 		}
 		status, answer := asking.with(h.Operator, h.World)
+		answer, _, _ = strings.Cut(answer, "X-Amz-") // an export's link is signed afresh each time
 		answers[asking.target], answered[asking.route] = answer, answered[asking.route] || status == http.StatusOK
 		if asking.paged && status == http.StatusOK {
 			asking.target += "&limit=1"

@@ -35,6 +35,7 @@ var tourSteps = []struct {
 	{"work on every queue fails into its DLQ and is replayed", tourDeadLetters},
 	{"a day is reconciled from a file and from the channel, through failures", tourBills},
 	{"a missed day is caught up, and its lists are read", tourCatchUp},
+	{"lists are exported, at once and by a task", tourExports},
 	{"an Alipay order is paid, refunded and reconciled", tourAlipay},
 	{"a person is erased", tourErasure},
 	{"an event goes nowhere", tourNoEndpoint},
