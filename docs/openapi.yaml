@@ -393,6 +393,79 @@ paths:
         4XX: {$ref: '#/components/responses/Refused'}
         5XX: {$ref: '#/components/responses/Failed'}
 
+  /v1/dead-letters/count:
+    get:
+      operationId: countDeadLetters
+      tags: [Dead letters]
+      summary: Count dead letters
+      description: It can lag the list by a moment.
+      x-roles: [operator, support]
+      responses:
+        '200':
+          description: How many there are.
+          content:
+            application/json:
+              schema: {type: object, additionalProperties: false, required: [count], properties: {count: {type: integer, minimum: 0}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/dead-letters/replay:
+    post:
+      operationId: replayDeadLetters
+      tags: [Dead letters]
+      summary: Run many dead letters again
+      description: Each is replayed and audited as if it were asked for alone, and one that fails stops no other.
+      x-roles: [operator]
+      requestBody: &deadLetterSelection
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              description: Give `ids` or `all`.
+              additionalProperties: false
+              properties:
+                ids: {type: array, maxItems: 100, items: {type: string}}
+                all: {type: boolean, description: "The oldest 100. For the rest, send the answer's `next_cursor` and `until`."}
+                until: {type: string, format: date-time, description: Leaves out those that died later. By default it is now.}
+                cursor: {type: string}
+            example: {all: true}
+      responses: &bulkOutcome
+        '200':
+          description: What came of each.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [done, failed, next_cursor]
+                properties:
+                  done: {type: array, items: {type: string}}
+                  failed:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [id, error]
+                      properties:
+                        id: {type: string}
+                        error: {type: string}
+                        unconfirmed: {type: boolean, description: "It was not refused, and may have taken effect."}
+                  until: {type: string, format: date-time}
+                  next_cursor: {$ref: '#/components/schemas/NextCursor'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/dead-letters/discard:
+    post:
+      operationId: discardDeadLetters
+      tags: [Dead letters]
+      summary: Give up on many dead letters
+      description: Work that records or moves money stays, and is listed under `failed`.
+      x-roles: [operator]
+      requestBody: *deadLetterSelection
+      responses: *bulkOutcome
+
   /v1/dead-letters/{id}:
     parameters: [{$ref: '#/components/parameters/ID'}]
     get:
@@ -501,9 +574,15 @@ paths:
       operationId: listAudit
       tags: [Operations]
       summary: List what people did
-      description: Newest first. It holds what was tried in the console or with an operator's or support key, and no merchant key's work on orders.
+      description: Newest first. It holds what was tried in the console or with an operator's or support key, and no merchant key's work on orders. A filtered page looks at up to 5,000 entries, so it can be short or empty and still have a `next_cursor`.
       x-roles: [operator, support]
-      parameters: [{$ref: '#/components/parameters/Limit'}, {$ref: '#/components/parameters/Cursor'}]
+      parameters:
+        - {name: actor, in: query, description: A key's name., schema: {type: string}}
+        - {name: action, in: query, schema: {type: string}, example: refund.requested}
+        - {name: subject, in: query, description: "A subject or one word of it, such as an order's number or a refund's.", schema: {type: string}}
+        - {name: outcome, in: query, schema: {type: string, enum: [done, refused, unknown]}}
+        - {$ref: '#/components/parameters/Limit'}
+        - {$ref: '#/components/parameters/Cursor'}
       responses:
         '200':
           description: A page of entries.

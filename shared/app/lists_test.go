@@ -67,12 +67,12 @@ func TestTheAuditLogHasEachActionOnceNewestFirst(t *testing.T) {
 		check(t, access.Audit(ctx, w.Engine, operator, "event.resent", subject, func() error { return nil }))
 	}
 	var got []string
-	for _, entry := range must(access.AuditEntries(ctx, w.store, operator, firstPage))(t).Data {
+	for _, entry := range must(access.AuditEntries(ctx, w.store, operator, access.AuditFilter{}, firstPage))(t).Data {
 		if got = append(got, entry.Subject); entry.Outcome != wire.AuditDone {
 			t.Errorf("the outcome of %s is %s", entry.Subject, entry.Outcome)
 		}
 	}
-	if theirs := must(access.AuditEntries(ctx, w.store, stranger, firstPage))(t).Data; !slices.Equal(got, []string{"third", "second", "first"}) || len(theirs) > 0 {
+	if theirs := must(access.AuditEntries(ctx, w.store, stranger, access.AuditFilter{}, firstPage))(t).Data; !slices.Equal(got, []string{"third", "second", "first"}) || len(theirs) > 0 {
 		t.Errorf("the log has %v, and another merchant's %v", got, theirs)
 	}
 }

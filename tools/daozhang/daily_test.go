@@ -109,7 +109,7 @@ func TestCasesAreListedAndResolved(t *testing.T) {
 		c.sees("cases show "+id, "OPEN", "Reason")
 		c.isRefused("cases resolve "+id+" --yes", "--action")
 		c.isRefused("cases resolve "+id+" --action refund", "no terminal")
-		c.typing("yes\n").sees("cases resolve "+id+" --action refund --note short", "¥0.07 of order A1: paid 7 fen for an order of 1999", "RESOLVED", "refund, by operator; short")
+		c.typing("yes\n").sees("cases resolve "+id+" --action refund --note short", "¥0.07 of order A1: paid ¥0.07 for an order of ¥19.99", "RESOLVED", "refund, by operator; short")
 		c.isRefused("cases resolve "+id+" --action accept --yes", "already resolved")
 		c.sees("cases list", "No open cases.")
 		c.sees("cases list --status all", id, "RESOLVED")
@@ -117,7 +117,7 @@ func TestCasesAreListedAndResolved(t *testing.T) {
 	})
 }
 
-func TestReplayingAllWaitsOutAThrottleAndGoesOnPastAFailure(t *testing.T) {
+func TestReplayingSeveralWaitsOutAThrottleAndGoesOnPastAFailure(t *testing.T) {
 	Run(t, Options{}, func(t *testing.T, w *World) {
 		c := newCLI(w)
 		letters := c.killDeliveries("A1", "A2", "A3")
@@ -136,7 +136,7 @@ func TestReplayingAllWaitsOutAThrottleAndGoesOnPastAFailure(t *testing.T) {
 				stack.ServeHTTP(w, r)
 			}
 		})
-		c.isRefused("dlq replay --all", "again in 7s.\n[1/3] "+letters[2].ID+" queued", "[2/3]", "may or may not be queued", "[3/3]", "2 of 3 queued", "1 refused or unconfirmed")
+		c.isRefused("dlq replay "+letters[2].ID+" "+letters[1].ID+" "+letters[0].ID, "again in 7s.\n[1/3] "+letters[2].ID+" queued", "[2/3]", "may or may not be queued", "[3/3]", "2 of 3 queued", "1 refused or unconfirmed")
 		w.Settle()
 		if hooks := w.Shop.Hooks(); len(hooks) != 5 {
 			t.Errorf("the shop got %d webhooks", len(hooks))

@@ -146,7 +146,7 @@ var messages = map[string]phrase{
 	"case.refund_status":  {"退款状态", "Refund status"},
 	"case.note":           {"备注", "Note"},
 	"case.paid":           {"实付金额", "Amount paid"},
-	"case.order_closed":   {"订单已于 %s 关闭（%s）。接受这笔付款会使它变为已支付。", "The order was closed at %s (%s). Accepting the payment makes it paid."},
+	"case.order_closed":   {"订单已于 %s 关闭（%s）。", "The order was closed at %s (%s)."},
 	"case.resolve":        {"处理异常单", "Resolve case"},
 	"case.accept":         {"接受这笔付款", "Accept the payment"},
 	"case.accept_hint":    {"先向{channel}查询；未查到退款，则订单变为已支付，并发出 order.paid。", "{Channel} is asked first. Unless it reports a refund, the order becomes paid and order.paid is sent."},

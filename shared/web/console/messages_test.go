@@ -72,7 +72,7 @@ func TestEveryPhraseIsInBothLanguages(t *testing.T) {
 
 func TestTheMessagesAreThoseThatAreUsed(t *testing.T) {
 	pages, code := sourceOf(t, "pages/*.html"), sourceOf(t, "*.go")
-	used := slices.Concat(captures(t, `\bt "([^"]+)"`, pages), captures(t, `"((?:done|problem)\.\w+)"`, code), captures(t, `show\(req, [\w.]+, "[^"]+", "([^"]+)"`, code))
+	used := slices.Concat(captures(t, `\bt "([^"]+)"`, pages), captures(t, `"((?:done|problem)\.\w+)"`, code), captures(t, `req\.text\("([^"]+)"`, code), captures(t, `show\(req, [\w.]+, "[^"]+", "([^"]+)"`, code))
 	for _, section := range (frame{}).Sections() {
 		used = append(used, "nav."+section)
 	}

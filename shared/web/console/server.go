@@ -59,6 +59,7 @@ func (s *Server) Mount(mux httpapi.Mux) {
 		"GET /console/reconciliation":           (*request).month,
 		"GET /console/reconciliation/{date}":    (*request).day,
 		"GET /console/audit":                    (*request).audit,
+		"GET /console/events/{id}":              (*request).event,
 
 		"POST /console/sign-out":                  (*request).signOut,
 		"POST /console/erase":                     (*request).erase,
@@ -70,6 +71,8 @@ func (s *Server) Mount(mux httpapi.Mux) {
 		"POST /console/cases/{id}/resolve":        action("done.resolve", (*request).resolve),
 		"POST /console/dead-letters/{id}/replay":  action("done.replay", (*request).replay),
 		"POST /console/dead-letters/{id}/discard": action("done.discard", (*request).discard),
+		"POST /console/dead-letters/replay":       action("done.replay_many", (*request).replayMany),
+		"POST /console/dead-letters/discard":      action("done.discard_many", (*request).discardMany),
 		"POST /console/reconciliation/{date}/run": action("done.run", (*request).reconcile),
 
 		"/console/": func(req *request) error { return payment.Missing("page", req.r.URL.Path) },

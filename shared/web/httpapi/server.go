@@ -60,6 +60,9 @@ func (s *Server) Mount(mux Mux) {
 	route(r, "POST /v1/cases/{id}/resolve", s.resolveCase)
 
 	route(r, "GET /v1/dead-letters", paged(maxLimit, s.listDeadLetters), "limit", "cursor")
+	route(r, "GET /v1/dead-letters/count", s.countDeadLetters)
+	route(r, "POST /v1/dead-letters/replay", s.replayDeadLetters)
+	route(r, "POST /v1/dead-letters/discard", s.discardDeadLetters)
 	route(r, "GET /v1/dead-letters/{id}", s.getDeadLetter)
 	route(r, "POST /v1/dead-letters/{id}/replay", s.replayDeadLetter)
 	route(r, "POST /v1/dead-letters/{id}/discard", s.discardDeadLetter)
@@ -69,7 +72,7 @@ func (s *Server) Mount(mux Mux) {
 
 	route(r, "GET /v1/search", s.search, "q")
 	route(r, "GET /v1/figures", s.figures, "date")
-	route(r, "GET /v1/audit", paged(maxLimit, s.listAudit), "limit", "cursor")
+	route(r, "GET /v1/audit", paged(maxLimit, s.listAudit), "actor", "action", "subject", "outcome", "limit", "cursor")
 
 	route(r, "POST /v1/exports", s.startExport)
 	route(r, "GET /v1/exports/{id}", s.getExport)

@@ -48,6 +48,7 @@ func holdingsOf(w *World, day payment.Date, uploadID string) holdings {
 		"q":            {"paid-" + name, "same", "buyer", "unclaimed-" + name, merchantsTradeNo(w, "UNCLAIMED"), attempt.OutTradeNo, attempt.TransactionID, refund.OutRefundNo, refund.RefundID},
 		"type":         {"order.paid"}, "since": {"2000-01-01T00:00:00Z"}, "status": {"OPEN"}, "channel": {"wechat"},
 		"date": {string(day)}, "month": {string(day[:7])},
+		"actor": {"operator"}, "action": {"reconciliation.started"}, "subject": {string(day)}, "outcome": {"done"},
 	}}
 }
 
@@ -126,12 +127,13 @@ func (h holdings) body(operation *openapi3.Operation) string {
 	}
 	claim := fmt.Sprintf(`{"method": "wechat.external", "out_trade_no": "unclaimed-%s"}`, h.Name)
 	body, known := map[string]string{
-		"createOrder":  `{"order_no": "claim", "amount": 1999, "description": "x", "expires_in": 900, "payment": ` + claim + `}`,
+		"createOrder": `{"order_no": "claim", "amount": 1999, "description": "x", "expires_in": 900, "payment": ` + claim + `}`,
 		"startPayment": `{"method": "wechat.app"}`,
-		"refundOrder":  `{"refund_no": "R2", "amount": 1}`,
-		"resolveCase":  `{"action": "dismiss"}`,
-		"startExport":  `{"sheet": "cases"}`,
-		"uploadBill":   "a bill",
+		"refundOrder": `{"refund_no": "R2", "amount": 1}`,
+		"resolveCase": `{"action": "dismiss"}`,
+		"startExport": `{"sheet": "cases"replayDeadLetters": `{"all": true}`,
+		"discardDeadLetters": `{"all": true}`,
+		"uploadBill": "a bill",
 		"reconcileDay": fmt.Sprintf(`{"date": %q, "file": [%q]}`, h.day, h.uploadID),
 	}[operation.OperationID]
 	if !known {
