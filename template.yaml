@@ -742,7 +742,7 @@ Resources:
               - {Effect: Allow, Action: [dynamodb:Query, dynamodb:DeleteItem], Resource: !GetAtt LedgerTable.Arn}
               - Effect: Allow
                 Action: dynamodb:Query
-                Resource: [!Sub '${InboxTable.Arn}/index/list', !Sub '${LedgerTable.Arn}/index/list', !Sub '${LedgerTable.Arn}/index/day']
+                Resource: [!Sub '${InboxTable.Arn}/index/list', !Sub '${LedgerTable.Arn}/index/list', !Sub '${LedgerTable.Arn}/index/day', !Sub '${LedgerTable.Arn}/index/due']
               - Effect: Allow
                 Action: sqs:SendMessage
                 Resource: [!GetAtt RetryQueue.Arn, !GetAtt ChannelQueue.Arn, !GetAtt DeliveryQueue.Arn, !GetAtt ReconcileQueue.Arn]
@@ -926,7 +926,7 @@ Resources:
                 Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:UpdateItem]
                 Resource: !GetAtt LedgerTable.Arn
                 Condition:
-                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ['task#*', shards, first-day]}
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ['task#*', shards, first-day, lists]}
               - Effect: Allow
                 Action: sqs:SendMessage
                 Resource: [!GetAtt RetryQueue.Arn, !GetAtt ChannelQueue.Arn, !GetAtt DeliveryQueue.Arn, !GetAtt ReconcileQueue.Arn]
@@ -1035,6 +1035,8 @@ Resources:
                 Resource: [!GetAtt InboxTable.Arn, !GetAtt LedgerTable.Arn]
               - {Effect: Allow, Action: [dynamodb:Query, dynamodb:DeleteItem], Resource: !GetAtt LedgerTable.Arn}
               - {Effect: Allow, Action: dynamodb:Query, Resource: [!Sub '${LedgerTable.Arn}/index/day', !Sub '${LedgerTable.Arn}/index/list']}
+              # For adding to the lists what an earlier release stored.
+              - {Effect: Allow, Action: dynamodb:Scan, Resource: !GetAtt LedgerTable.Arn}
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
                 Resource: !GetAtt ReconcileQueue.Arn

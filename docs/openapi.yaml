@@ -55,10 +55,18 @@ paths:
     get:
       operationId: listOrders
       tags: [Orders]
-      summary: Find orders
-      description: Give exactly one of `user_id`, `out_trade_no` and `transaction_id`. A user's orders come newest first, and that list can lag by a moment.
+      summary: List orders
+      description: |
+        Newest first: by when they were paid if `paid_from` or `paid_to` is given without `user_id`, and otherwise by when they were created.
+        An order must match every filter. Give at most one of `user_id`, `out_trade_no` and `transaction_id`. The list can lag by a moment.
       x-roles: [merchant, operator, support]
       parameters:
+        - {name: status, in: query, description: Only orders that have this status now., schema: {type: string, enum: [WAIT_PAY, PAID, REFUNDED, CLOSED]}}
+        - &listedChannel {name: channel, in: query, description: "The channel of the payment. For an unpaid order, that of its last one.", schema: {type: string, enum: [wechat, alipay]}}
+        - &createdFrom {name: created_from, in: query, description: "Created at or after this RFC 3339 time. A date, or a time with no zone, is in UTC+8.", schema: {type: string, minLength: 1}}
+        - &createdTo {name: created_to, in: query, description: Created before this time., schema: {type: string, minLength: 1}}
+        - {name: paid_from, in: query, description: Paid at or after this time., schema: {type: string, minLength: 1}}
+        - {name: paid_to, in: query, description: Paid before this time., schema: {type: string, minLength: 1}}
         - {name: user_id, in: query, description: Your id for the buyer., schema: {type: string, minLength: 1}}
         - {name: out_trade_no, in: query, description: The number of any of the order's payments., schema: {type: string, minLength: 1}}
         - {name: transaction_id, in: query, description: "The channel's id, which the buyer sees on their receipt.", schema: {type: string, minLength: 1}}
@@ -76,6 +84,39 @@ paths:
                 properties:
                   data: {type: array, maxItems: 100, items: {$ref: '#/components/schemas/Order'}}
                   next_cursor: {$ref: '#/components/schemas/NextCursor'}
+                  previous_cursor: &previousCursor {type: string, description: The `cursor` of the page before. Absent on the first.}
+                  incomplete: &incomplete {type: boolean, description: Present while what an earlier release stored is being added to the list.}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/refunds:
+    get:
+      operationId: listRefunds
+      tags: [Orders]
+      summary: List refunds
+      description: The refunds of all orders, newest first. The list can lag by a moment.
+      x-roles: [merchant, operator, support]
+      parameters:
+        - {name: status, in: query, description: Only refunds that have this status now., schema: {type: string, enum: [PENDING, PROCESSING, SUCCESS, CLOSED, ABNORMAL]}}
+        - *listedChannel
+        - *createdFrom
+        - *createdTo
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Cursor'
+      responses:
+        '200':
+          description: A page of refunds, each with its `order_no` and `channel`.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [data, next_cursor]
+                properties:
+                  data: {type: array, maxItems: 100, items: {$ref: '#/components/schemas/Refund'}}
+                  next_cursor: {$ref: '#/components/schemas/NextCursor'}
+                  previous_cursor: *previousCursor
+                  incomplete: *incomplete
         4XX: {$ref: '#/components/responses/Refused'}
         5XX: {$ref: '#/components/responses/Failed'}
 
@@ -1363,6 +1404,7 @@ components:
       additionalProperties: false
       required: [out_refund_no, out_trade_no, transaction_id, amount, status, origin]
       properties:
+        order_no: {type: string, description: Only in the list of refunds.}
         refund_no: {type: string, description: "Yours, a case's id, or `channel.` and the `out_refund_no` of a refund made elsewhere. It is unique within its order, and absent where there is none."}
         out_refund_no: {type: string, description: The number that the channel knows the refund by.}
         out_trade_no: {type: string}
@@ -1534,7 +1576,8 @@ components:
       additionalProperties: false
       required: [orders, trades]
       properties:
-        orders: {type: array, description: "Of a user's orders, the newest 20.", items: {$ref: '#/components/schemas/Order'}}
+        next_cursor: {type: string, description: "Present if the user has more orders. It goes on in `GET /v1/orders?user_id=`."}
+        orders: {type: array, description: "Of a user's orders, the newest 50.", items: {$ref: '#/components/schemas/Order'}}
         trades:
           type: array
           description: Money that no order has claimed.

@@ -4,8 +4,10 @@ package compensate
 import (
 	"context"
 	"errors"
+	"strconv"
 
 	"github.com/aws/aws-lambda-go/lambda"
+	"github.com/aws/aws-lambda-go/lambdacontext"
 
 	"daozhang/shared/aws/sqsqueue"
 	"daozhang/shared/engine"
@@ -25,8 +27,20 @@ func New(host platform.Host) (lambda.Handler, error) {
 		},
 	}
 	wechat, alipay := parts.WechatAccounts(), parts.AlipayAccounts()
+	version, _ := strconv.Atoi(lambdacontext.FunctionVersion) // outside Lambda there is none
+	var listsNoted bool
+	noteStart := func(ctx context.Context) (err error) {
+		// A stack with no first day is taken to be new, so that is stored second.
+		if !listsNoted {
+			err = uses.Orders.NoteDeployment(ctx, version)
+		}
+		if listsNoted = err == nil; err != nil {
+			return err
+		}
+		return uses.Days.RememberStart(ctx)
+	}
 	return platform.Scheduled(func(ctx context.Context) error {
-		swept := parts.Engine.Sweep(ctx, dlq, parts.Store.RememberShards, uses.Days.RememberStart)
+		swept := parts.Engine.Sweep(ctx, dlq, parts.Store.RememberShards, noteStart)
 		return errors.Join(swept, uses.ReportWaiting(ctx, wechat.Merchants, alipay.Merchants))
 	}), parts.Err()
 }

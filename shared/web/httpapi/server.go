@@ -41,7 +41,7 @@ type Mux interface {
 func (s *Server) Mount(mux Mux) {
 	r := router{s, mux}
 	route(r, "POST /v1/orders", s.createOrder)
-	route(r, "GET /v1/orders", s.listOrders, "user_id", "out_trade_no", "transaction_id", "limit", "cursor")
+	route(r, "GET /v1/orders", s.listOrders, append([]string{"limit", "cursor"}, orders.FilterParameters...)...)
 	route(r, "GET /v1/orders/{order_no}", s.getOrder)
 	route(r, "GET /v1/orders/{order_no}/history", listOfOrder(s, orders.History), "limit", "cursor")
 	route(r, "GET /v1/orders/{order_no}/deliveries", listOfOrder(s, delivery.List), "limit", "cursor")
@@ -50,6 +50,7 @@ func (s *Server) Mount(mux Mux) {
 	route(r, "POST /v1/orders/{order_no}/sync", s.syncOrder)
 	route(r, "POST /v1/orders/{order_no}/fulfill", s.fulfillOrder)
 	route(r, "POST /v1/orders/{order_no}/refunds", s.refundOrder)
+	route(r, "GET /v1/refunds", paged(maxLimit, s.listRefunds), append([]string{"limit", "cursor"}, orders.RefundFilterParameters...)...)
 
 	route(r, "GET /v1/events", s.listEvents, "order_no", "type", "since", "limit", "cursor")
 	route(r, "GET /v1/events/{id}", s.getEvent)

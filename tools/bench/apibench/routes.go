@@ -60,6 +60,8 @@ var (
 	whileUnpaid = []route{
 		{pattern: "GET /v1/orders/{order_no}"},
 		{pattern: "GET /v1/orders/{order_no}/history"},
+		{pattern: "GET /v1/orders?status=PAID"},
+		{pattern: "GET /v1/refunds"},
 		{pattern: "GET /v1/orders?user_id={order_no}"},
 		{pattern: "GET /v1/orders?out_trade_no={out_trade_no}"},
 		{pattern: "POST /v1/orders/{order_no}/sync", once: true},
