@@ -8,6 +8,7 @@ import (
 	"daozhang/shared/engine"
 	"daozhang/shared/engine/table"
 	"daozhang/shared/rules/payment"
+	"daozhang/shared/support/telemetry"
 )
 
 // Watched is an order, with what is known of the buyers who are looking at it.
@@ -15,6 +16,8 @@ type Watched struct {
 	payment.Order
 	// Until is when the checks that their pages have asked for will end.
 	Until time.Time
+	// Traceparent is as in the order's Record.
+	Traceparent telemetry.Traceparent
 
 	key     table.Key
 	version int
@@ -43,7 +46,7 @@ func (s *Orders) watched(ctx context.Context, locator string, keys ...table.Key)
 		w.version = watch.Version
 		w.Until, err = watches(w.key).Decode(watch)
 	}
-	w.Order = record.Order
+	w.Order, w.Traceparent = record.Order, record.Traceparent
 	return w, err
 }
 
