@@ -68,7 +68,11 @@ func (s *Orders) NewRecord(merchant payment.Merchant, terms payment.Terms, check
 
 // History lists every change of an order, oldest first.
 func History(ctx context.Context, store table.Store, r *Record, request engine.PageRequest) (wire.List[wire.HistoryEntry], error) {
-	return history.Entries(ctx, store, r.ID, r.Changes, request)
+	page, err := history.List(ctx, store, r.ID, r.Changes, request)
+	if err != nil {
+		return wire.List[wire.HistoryEntry]{}, err
+	}
+	return describe(ctx, store, &r.Order, page)
 }
 
 // Close cancels an unpaid order.
