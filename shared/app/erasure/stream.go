@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"daozhang/shared/app/history"
@@ -43,6 +44,7 @@ func EraseStream(ctx context.Context, e *engine.Engine, stream string, at time.T
 }
 
 func eachItem(ctx context.Context, store table.Store, query table.Query, do func(table.Item) error) error {
+	query.Limit = math.MaxInt
 	items, err := engine.Collect(ctx, store, query)
 	for i := 0; err == nil && i < len(items); i++ {
 		err = do(items[i])
