@@ -48,6 +48,11 @@ type Step struct {
 // Accepted reports whether the step is a try that the endpoint took.
 func (s Step) Accepted() bool { return s.Attempt != nil && s.Attempt.Status/100 == 2 }
 
+// Failed reports whether the step is the news that a refund did not reach the buyer.
+func (s Step) Failed() bool {
+	return s.Change != nil && (s.Change.RefundStatus == payment.RefundClosed || s.Change.RefundStatus == payment.RefundAbnormal)
+}
+
 // Of merges an order's records, oldest first. They were stamped by different machines, so where clocks disagree
 // cause still comes before effect: changes keep the order of their versions, and a try follows its event.
 func Of(history []wire.HistoryEntry, deliveries []wire.Delivery, cases []wire.Case) []Step {

@@ -33,8 +33,9 @@ func TestConsoleFitsMoneyInDoubtOnAScreen(t *testing.T) {
 		})
 		return path
 	}
-	sell("dollars", wechatsim.Payment{Currency: "USD", Amount: 777})
+	sell("T2027010500000000000000000000123", wechatsim.Payment{Currency: "USD", Amount: 777})
 	sell("stuck", wechatsim.Payment{})
+	sell("overpaid", wechatsim.Payment{Amount: 199900})
 	sell("sold", wechatsim.Payment{PaidAt: s.yesterday.Start().Add(9 * time.Hour)})
 	s.sellAtTill(t, string(payment.MarkOf("staging"))+payment.Digest(payment.IDLength, "order")+"01", 50000,
 		wechatsim.Payment{PaidAt: s.yesterday.Start().Add(10 * time.Hour), Delivery: wechatsim.Copies(0)})
