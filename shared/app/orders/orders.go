@@ -41,6 +41,7 @@ func New(e *engine.Engine, policy payment.Policy, channels []payment.Channel, in
 	workTasks[payment.WorkExpire].Handle(e, s.passDeadlines, s.stalled)
 	workTasks[payment.WorkFulfillBy].Handle(e, s.passDeadlines, s.stalled)
 	StoreTasks.Handle(e, s.storeTasks, nil)
+	Backfill.Handle(e, s.backfill, nil)
 	return s
 }
 
@@ -149,7 +150,7 @@ func (s *Orders) DecideIn(ctx context.Context, tx *engine.Tx, record Record, act
 			Trades.Save(tx, new(start.Trade.Bind(order.No)))
 		}
 	}
-	journal.Update(tx, before.Entries(), order.Entries())
+	journal.UpdateOrder(tx, &before, order)
 	for _, c := range decision.Cases {
 		cases.Stored.Put(tx, &c)
 	}
