@@ -106,11 +106,12 @@ func (f *setupFlags) endpointsCommand() *cobra.Command {
 	add.Flags().StringSliceVar(&events, "events", nil, "send only these `TYPES` (default all)")
 	add.Flags().StringVar(&endpoint.Schedule, "schedule", "", "the `GAPS` between tries (default the stack's WebhookSchedule)")
 	add.Flags().BoolVar(&endpoint.RetryAll, "retry-all", false, "retry 3xx and 4xx answers too")
-	return setupGroup("endpoints", "List, add and remove webhook endpoints, and rotate their secrets",
+	return setupGroup("endpoints", "List, add, change and remove webhook endpoints, and rotate their secrets",
 		setupList(f, "List the endpoints", (*setup.Admin).Endpoints, []string{"NAME", "URL", "EVENTS", "SECRETS"}, func(e setup.Endpoint) []string {
 			return []string{e.Name, e.URL, cmp.Or(strings.Trim(fmt.Sprint(e.Events), "[]"), "all"), rotationState(e.Rotating)}
 		}),
 		add,
+		f.setEndpointStep(),
 		f.step("rotate NAME", "Make a second secret; both sign", "rotate crm", func(ctx context.Context, admin *setup.Admin, args []string) error {
 			return admin.RotateWebhookSecret(ctx, args[0])
 		}),
