@@ -136,7 +136,7 @@ func (s *Orders) DecideKnowing(ctx context.Context, saved map[table.Key]table.It
 
 // DecideIn is Decide for an order that is new, or that tx has loaded.
 func (s *Orders) DecideIn(ctx context.Context, tx *engine.Tx, record Record, actor payment.Actor, command payment.Command) (payment.Order, error) {
-	ctx, before := telemetry.With(ctx, telemetry.IDs{Order: record.No}), record.Order
+	ctx, before := record.Label(ctx), record.Order
 	decision, err := payment.Decide(before, command, actor, s.Policy, s.Engine.Now())
 	if err != nil || !decision.Changed {
 		return before, err

@@ -31,6 +31,7 @@ func (s *Payments) CreateOrder(ctx context.Context, caller access.Caller, terms 
 		return payment.Order{}, err
 	}
 	began, fresh := s.Engine.Now(), s.Orders.NewRecord(caller.Merchant, terms, checkoutBase)
+	fresh.Traceparent = telemetry.From(ctx).Traceparent
 	order, err := s.start(ctx, caller.Actor, func(tx *engine.Tx) (orders.Record, *payment.Request, error) {
 		order, err := s.Orders.Load(ctx, tx, caller.Merchant, terms.No)
 		if payment.IsKind(err, payment.NotFound) {
@@ -98,7 +99,7 @@ func (s *Payments) start(ctx context.Context, actor payment.Actor, plan func(*en
 	if err != nil || request == nil || p == nil {
 		return order, err
 	}
-	ctx = telemetry.With(ctx, telemetry.IDs{Order: order.No, Trade: p.Trade.No})
+	ctx = telemetry.With(before.Label(ctx), telemetry.IDs{Trade: p.Trade.No})
 	ready := order
 	steps := []func() error{func() (err error) {
 		switch {
