@@ -127,14 +127,15 @@ func (h holdings) body(operation *openapi3.Operation) string {
 	}
 	claim := fmt.Sprintf(`{"method": "wechat.external", "out_trade_no": "unclaimed-%s"}`, h.Name)
 	body, known := map[string]string{
-		"createOrder": `{"order_no": "claim", "amount": 1999, "description": "x", "expires_in": 900, "payment": ` + claim + `}`,
-		"startPayment": `{"method": "wechat.app"}`,
-		"refundOrder": `{"refund_no": "R2", "amount": 1}`,
-		"resolveCase": `{"action": "dismiss"}`,
-		"startExport": `{"sheet": "cases"replayDeadLetters": `{"all": true}`,
+		"createOrder":        `{"order_no": "claim", "amount": 1999, "description": "x", "expires_in": 900, "payment": ` + claim + `}`,
+		"startPayment":       `{"method": "wechat.app"}`,
+		"refundOrder":        `{"refund_no": "R2", "amount": 1}`,
+		"resolveCase":        `{"action": "dismiss"}`,
+		"startExport":        `{"sheet": "cases"}`,
+		"replayDeadLetters":  `{"all": true}`,
 		"discardDeadLetters": `{"all": true}`,
-		"uploadBill": "a bill",
-		"reconcileDay": fmt.Sprintf(`{"date": %q, "file": [%q]}`, h.day, h.uploadID),
+		"uploadBill":         "a bill",
+		"reconcileDay":       fmt.Sprintf(`{"date": %q, "file": [%q]}`, h.day, h.uploadID),
 	}[operation.OperationID]
 	if !known {
 		h.T.Fatalf("holdings has no body for %s", operation.OperationID)
