@@ -50,6 +50,12 @@ Parameters:
     Default: arm64
     AllowedValues: [arm64, x86_64]
     Description: Must match the build, which make deploy sees to.
+  Mark:
+    Type: String
+    Default: ''
+    AllowedPattern: '^(DZ[A-Z2-7]{6})?$'
+    ConstraintDescription: must be the mark in a backup's manifest.json, such as DZK3M7QA, or empty
+    Description: Only for a stack that a backup is restored into. It then takes the old stack's trade numbers for its own.
   IndexShards:
     Type: Number
     Default: 4
@@ -319,6 +325,7 @@ Resources:
         Rules:
           # In a versioned bucket, expiry only hides an object. It is then a noncurrent version, which must expire too.
           - {Id: uploads, Status: Enabled, Prefix: uploads/, ExpirationInDays: 1, NoncurrentVersionExpiration: {NoncurrentDays: 1}}
+          - {Id: exports, Status: Enabled, Prefix: exports/, ExpirationInDays: 1, NoncurrentVersionExpiration: {NoncurrentDays: 1}}
           - {Id: replaced, Status: Enabled, NoncurrentVersionExpiration: {NoncurrentDays: 35}}
 
   BillsBucketPolicy:
@@ -579,13 +586,14 @@ Resources:
     Metadata: {BuildMethod: makefile}
     Properties:
       Description: Applies facts and deadlines to orders
-      VersionDescription: !Sub ${Architecture} ${Tracing} ${IndexShards} ${UnexpectedPayments} ${FulfillWithin} ${LogSamplePercent}
+      VersionDescription: !Sub ${Architecture} ${Tracing} ${IndexShards} ${UnexpectedPayments}${Mark} ${FulfillWithin} ${LogSamplePercent}
       CodeUri: .
       Role: !GetAtt OrderUpdateRole.Arn
       Timeout: 30
       Environment:
         Variables:
           STACK_ID: !Ref AWS::StackId
+          STACK_MARK: !Ref Mark
           UNEXPECTED_PAYMENTS: !Ref UnexpectedPayments
           FULFILL_WITHIN: !Ref FulfillWithin
           RETRY_QUEUE: !Ref RetryQueue
@@ -649,7 +657,7 @@ Resources:
     Metadata: {BuildMethod: makefile}
     Properties:
       Description: Serves the merchant's API and the buyer's page
-      VersionDescription: !Sub ${Architecture} ${Tracing} ${IndexShards} ${UnexpectedPayments} ${FulfillWithin} ${Console} ${ChannelRate} ${MerchantCallRate} ${LogSamplePercent} ${NotifyDomain} ${EventBusName} ${OutboundSecurityGroup}${OutboundSubnets}
+      VersionDescription: !Sub ${Architecture}${Tracing}${IndexShards}${UnexpectedPayments}${Mark}${FulfillWithin}${Console}${ChannelRate} ${MerchantCallRate} ${LogSamplePercent} ${NotifyDomain} ${EventBusName} ${OutboundSecurityGroup}${OutboundSubnets}
       CodeUri: .
       Role: !GetAtt ApiRole.Arn
       Timeout: 25
@@ -657,6 +665,7 @@ Resources:
       Environment:
         Variables:
           STACK_ID: !Ref AWS::StackId
+          STACK_MARK: !Ref Mark
           UNEXPECTED_PAYMENTS: !Ref UnexpectedPayments
           FULFILL_WITHIN: !Ref FulfillWithin
           RETRY_QUEUE: !Ref RetryQueue
@@ -671,6 +680,7 @@ Resources:
           CHECKOUT_SECRET: !Ref CheckoutSecret
           EVENT_BUS: !Ref EventBusName
           CONSOLE: !Ref Console
+          VERSION: '0.0.0-unstamped'
           MERCHANT_CALL_RATE: !Ref MerchantCallRate
           RECONCILE_QUEUE: !Ref ReconcileQueue
           BILLS_BUCKET: !Ref BillsBucket
@@ -732,19 +742,20 @@ Resources:
               - {Effect: Allow, Action: [dynamodb:Query, dynamodb:DeleteItem], Resource: !GetAtt LedgerTable.Arn}
               - Effect: Allow
                 Action: dynamodb:Query
-                Resource: [!Sub '${InboxTable.Arn}/index/list', !Sub '${LedgerTable.Arn}/index/list', !Sub '${LedgerTable.Arn}/index/day']
+                Resource: [!Sub '${InboxTable.Arn}/index/list', !Sub '${LedgerTable.Arn}/index/list', !Sub '${LedgerTable.Arn}/index/day', !Sub '${LedgerTable.Arn}/index/due']
               - Effect: Allow
                 Action: sqs:SendMessage
                 Resource: [!GetAtt RetryQueue.Arn, !GetAtt ChannelQueue.Arn, !GetAtt DeliveryQueue.Arn, !GetAtt ReconcileQueue.Arn]
               - {Effect: Allow, Action: s3:PutObject, Resource: !Sub '${BillsBucket.Arn}/uploads/*'}
               - {Effect: Allow, Action: s3:GetObject, Resource: !Sub '${BillsBucket.Arn}/runs/*'}
+              - {Effect: Allow, Action: [s3:GetObject, s3:PutObject], Resource: !Sub '${BillsBucket.Arn}/exports/*'}
 
   ChannelFunction:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: makefile}
     Properties:
       Description: Queries, closes and refunds trades at the channels
-      VersionDescription: !Sub ${Architecture} ${Tracing} ${IndexShards} ${UnexpectedPayments} ${FulfillWithin} ${ChannelRate} ${LogSamplePercent} ${NotifyDomain} ${OutboundSecurityGroup}${OutboundSubnets}
+      VersionDescription: !Sub ${Architecture} ${Tracing} ${IndexShards} ${UnexpectedPayments}${Mark} ${FulfillWithin} ${ChannelRate} ${LogSamplePercent} ${NotifyDomain} ${OutboundSecurityGroup}${OutboundSubnets}
       CodeUri: .
       Role: !GetAtt ChannelRole.Arn
       Timeout: 60
@@ -752,6 +763,7 @@ Resources:
       Environment:
         Variables:
           STACK_ID: !Ref AWS::StackId
+          STACK_MARK: !Ref Mark
           UNEXPECTED_PAYMENTS: !Ref UnexpectedPayments
           FULFILL_WITHIN: !Ref FulfillWithin
           RETRY_QUEUE: !Ref RetryQueue
@@ -914,7 +926,7 @@ Resources:
                 Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:UpdateItem]
                 Resource: !GetAtt LedgerTable.Arn
                 Condition:
-                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ['task#*', shards, first-day]}
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ['task#*', shards, first-day, lists]}
               - Effect: Allow
                 Action: sqs:SendMessage
                 Resource: [!GetAtt RetryQueue.Arn, !GetAtt ChannelQueue.Arn, !GetAtt DeliveryQueue.Arn, !GetAtt ReconcileQueue.Arn]
@@ -965,7 +977,7 @@ Resources:
     Metadata: {BuildMethod: makefile}
     Properties:
       Description: Compares each day's bill with the books, and repairs them
-      VersionDescription: !Sub ${Architecture} ${Tracing} ${IndexShards} ${UnexpectedPayments} ${FulfillWithin} ${ForeignTrades} ${ChannelRate} ${LogSamplePercent} ${OutboundSecurityGroup}${OutboundSubnets}
+      VersionDescription: !Sub ${Architecture} ${Tracing} ${IndexShards} ${UnexpectedPayments}${Mark} ${FulfillWithin} ${ForeignTrades} ${ChannelRate} ${LogSamplePercent} ${OutboundSecurityGroup}${OutboundSubnets}
       CodeUri: .
       Role: !GetAtt ReconcileRole.Arn
       Timeout: 480
@@ -975,6 +987,7 @@ Resources:
       Environment:
         Variables:
           STACK_ID: !Ref AWS::StackId
+          STACK_MARK: !Ref Mark
           UNEXPECTED_PAYMENTS: !Ref UnexpectedPayments
           FULFILL_WITHIN: !Ref FulfillWithin
           FOREIGN_TRADES: !Ref ForeignTrades
@@ -1021,7 +1034,9 @@ Resources:
                 Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:UpdateItem]
                 Resource: [!GetAtt InboxTable.Arn, !GetAtt LedgerTable.Arn]
               - {Effect: Allow, Action: [dynamodb:Query, dynamodb:DeleteItem], Resource: !GetAtt LedgerTable.Arn}
-              - {Effect: Allow, Action: dynamodb:Query, Resource: !Sub '${LedgerTable.Arn}/index/day'}
+              - {Effect: Allow, Action: dynamodb:Query, Resource: [!Sub '${LedgerTable.Arn}/index/day', !Sub '${LedgerTable.Arn}/index/list']}
+              # For adding to the lists what an earlier release stored.
+              - {Effect: Allow, Action: dynamodb:Scan, Resource: !GetAtt LedgerTable.Arn}
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
                 Resource: !GetAtt ReconcileQueue.Arn
@@ -1030,6 +1045,9 @@ Resources:
                 Resource: [!GetAtt RetryQueue.Arn, !GetAtt ChannelQueue.Arn, !GetAtt DeliveryQueue.Arn, !GetAtt ReconcileQueue.Arn]
               - {Effect: Allow, Action: s3:PutObject, Resource: [!Sub '${BillsBucket.Arn}/bills/*', !Sub '${BillsBucket.Arn}/runs/*']}
               - {Effect: Allow, Action: s3:GetObject, Resource: [!Sub '${BillsBucket.Arn}/uploads/*', !Sub '${BillsBucket.Arn}/runs/*']}
+              - {Effect: Allow, Action: [s3:GetObject, s3:PutObject], Resource: !Sub '${BillsBucket.Arn}/exports/*'}
+              # An export reads any list.
+              - {Effect: Allow, Action: dynamodb:Query, Resource: [!Sub '${InboxTable.Arn}/index/list', !Sub '${LedgerTable.Arn}/index/list']}
               # Without this, S3 answers 403 for an upload that has expired, and not 404.
               - {Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt BillsBucket.Arn}
 
@@ -1735,6 +1753,9 @@ Outputs:
   Dashboard:
     Description: The name of the stack's CloudWatch dashboard
     Value: !Ref Dashboard
+  Version:
+    Description: The release that is deployed, which make deploy and make dist fill in
+    Value: '0.0.0-unstamped'
   Architecture:
     Description: What the functions are built for, which make deploy reads
     Value: !Ref Architecture

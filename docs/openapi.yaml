@@ -55,10 +55,18 @@ paths:
     get:
       operationId: listOrders
       tags: [Orders]
-      summary: Find orders
-      description: Give exactly one of `user_id`, `out_trade_no` and `transaction_id`. A user's orders come newest first, and that list can lag by a moment.
+      summary: List orders
+      description: |
+        Newest first: by when they were paid if `paid_from` or `paid_to` is given without `user_id`, and otherwise by when they were created.
+        An order must match every filter. Give at most one of `user_id`, `out_trade_no` and `transaction_id`. The list can lag by a moment.
       x-roles: [merchant, operator, support]
       parameters:
+        - {name: status, in: query, description: Only orders that have this status now., schema: {type: string, enum: [WAIT_PAY, PAID, REFUNDED, CLOSED]}}
+        - &listedChannel {name: channel, in: query, description: "The channel of the payment. For an unpaid order, that of its last one.", schema: {type: string, enum: [wechat, alipay]}}
+        - &createdFrom {name: created_from, in: query, description: "Created at or after this RFC 3339 time. A date, or a time with no zone, is in UTC+8.", schema: {type: string, minLength: 1}}
+        - &createdTo {name: created_to, in: query, description: Created before this time., schema: {type: string, minLength: 1}}
+        - {name: paid_from, in: query, description: Paid at or after this time., schema: {type: string, minLength: 1}}
+        - {name: paid_to, in: query, description: Paid before this time., schema: {type: string, minLength: 1}}
         - {name: user_id, in: query, description: Your id for the buyer., schema: {type: string, minLength: 1}}
         - {name: out_trade_no, in: query, description: The number of any of the order's payments., schema: {type: string, minLength: 1}}
         - {name: transaction_id, in: query, description: "The channel's id, which the buyer sees on their receipt.", schema: {type: string, minLength: 1}}
@@ -76,6 +84,39 @@ paths:
                 properties:
                   data: {type: array, maxItems: 100, items: {$ref: '#/components/schemas/Order'}}
                   next_cursor: {$ref: '#/components/schemas/NextCursor'}
+                  previous_cursor: &previousCursor {type: string, description: The `cursor` of the page before. Absent on the first.}
+                  incomplete: &incomplete {type: boolean, description: Present while what an earlier release stored is being added to the list.}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/refunds:
+    get:
+      operationId: listRefunds
+      tags: [Orders]
+      summary: List refunds
+      description: The refunds of all orders, newest first. The list can lag by a moment.
+      x-roles: [merchant, operator, support]
+      parameters:
+        - {name: status, in: query, description: Only refunds that have this status now., schema: {type: string, enum: [PENDING, PROCESSING, SUCCESS, CLOSED, ABNORMAL]}}
+        - *listedChannel
+        - *createdFrom
+        - *createdTo
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Cursor'
+      responses:
+        '200':
+          description: A page of refunds, each with its `order_no` and `channel`.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [data, next_cursor]
+                properties:
+                  data: {type: array, maxItems: 100, items: {$ref: '#/components/schemas/Refund'}}
+                  next_cursor: {$ref: '#/components/schemas/NextCursor'}
+                  previous_cursor: *previousCursor
+                  incomplete: *incomplete
         4XX: {$ref: '#/components/responses/Refused'}
         5XX: {$ref: '#/components/responses/Failed'}
 
@@ -210,6 +251,7 @@ paths:
       description: |
         Reserves the amount and answers at once, with the refund `PENDING`. `refund.succeeded` or `refund.failed` follows.
         A payment takes at most 50 refunds, which go out a minute apart.
+        A key may have a daily limit on refunds. A support key that has one may call this too.
       x-roles: [merchant, operator]
       requestBody:
         required: true
@@ -392,6 +434,79 @@ paths:
         4XX: {$ref: '#/components/responses/Refused'}
         5XX: {$ref: '#/components/responses/Failed'}
 
+  /v1/dead-letters/count:
+    get:
+      operationId: countDeadLetters
+      tags: [Dead letters]
+      summary: Count dead letters
+      description: It can lag the list by a moment.
+      x-roles: [operator, support]
+      responses:
+        '200':
+          description: How many there are.
+          content:
+            application/json:
+              schema: {type: object, additionalProperties: false, required: [count], properties: {count: {type: integer, minimum: 0}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/dead-letters/replay:
+    post:
+      operationId: replayDeadLetters
+      tags: [Dead letters]
+      summary: Run many dead letters again
+      description: Each is replayed and audited as if it were asked for alone, and one that fails stops no other.
+      x-roles: [operator]
+      requestBody: &deadLetterSelection
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              description: Give `ids` or `all`.
+              additionalProperties: false
+              properties:
+                ids: {type: array, maxItems: 100, items: {type: string}}
+                all: {type: boolean, description: "The oldest 100. For the rest, send the answer's `next_cursor` and `until`."}
+                until: {type: string, format: date-time, description: Leaves out those that died later. By default it is now.}
+                cursor: {type: string}
+            example: {all: true}
+      responses: &bulkOutcome
+        '200':
+          description: What came of each.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [done, failed, next_cursor]
+                properties:
+                  done: {type: array, items: {type: string}}
+                  failed:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [id, error]
+                      properties:
+                        id: {type: string}
+                        error: {type: string}
+                        unconfirmed: {type: boolean, description: "It was not refused, and may have taken effect."}
+                  until: {type: string, format: date-time}
+                  next_cursor: {$ref: '#/components/schemas/NextCursor'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/dead-letters/discard:
+    post:
+      operationId: discardDeadLetters
+      tags: [Dead letters]
+      summary: Give up on many dead letters
+      description: Work that records or moves money stays, and is listed under `failed`.
+      x-roles: [operator]
+      requestBody: *deadLetterSelection
+      responses: *bulkOutcome
+
   /v1/dead-letters/{id}:
     parameters: [{$ref: '#/components/parameters/ID'}]
     get:
@@ -430,6 +545,34 @@ paths:
       x-roles: [operator]
       requestBody: {$ref: '#/components/requestBodies/Empty'}
       responses: *deadLetterOrConflict
+
+  /v1/users/{user_id}/erase:
+    parameters: [{name: user_id, in: path, required: true, description: "The `user_id` of the person's orders, percent-encoded.", schema: {type: string, minLength: 1, maxLength: 128}}]
+    post:
+      operationId: eraseUser
+      tags: [Operations]
+      summary: Erase a person
+      description: |
+        Removes the user id, openid, IP address, metadata, free text and raw notifications from the user's orders, their events and
+        all other copies in the tables. Amounts, numbers, times and descriptions stay. It cannot be undone.
+        The work goes on after the answer. A repeat starts another erasure, which does no harm, and so does an unknown user.
+      x-roles: [operator]
+      requestBody: {$ref: '#/components/requestBodies/Empty'}
+      responses: &erasure
+        '200':
+          description: The erasure.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Erasure'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/erasures/{id}:
+    parameters: [{$ref: '#/components/parameters/ID'}]
+    get:
+      operationId: getErasure
+      tags: [Operations]
+      summary: See whether an erasure has finished
+      x-roles: [operator, support]
+      responses: *erasure
 
   /v1/search:
     get:
@@ -472,9 +615,15 @@ paths:
       operationId: listAudit
       tags: [Operations]
       summary: List what people did
-      description: Newest first. It holds what was tried in the console or with an operator's or support key, and no merchant key's work on orders.
+      description: Newest first. It holds what was tried in the console or with an operator's or support key, and no merchant key's work on orders. A filtered page looks at up to 5,000 entries, so it can be short or empty and still have a `next_cursor`.
       x-roles: [operator, support]
-      parameters: [{$ref: '#/components/parameters/Limit'}, {$ref: '#/components/parameters/Cursor'}]
+      parameters:
+        - {name: actor, in: query, description: A key's name., schema: {type: string}}
+        - {name: action, in: query, schema: {type: string}, example: refund.requested}
+        - {name: subject, in: query, description: "A subject or one word of it, such as an order's number or a refund's.", schema: {type: string}}
+        - {name: outcome, in: query, schema: {type: string, enum: [done, refused, unknown]}}
+        - {$ref: '#/components/parameters/Limit'}
+        - {$ref: '#/components/parameters/Cursor'}
       responses:
         '200':
           description: A page of entries.
@@ -487,6 +636,47 @@ paths:
                 properties:
                   data: {type: array, maxItems: 100, items: {$ref: '#/components/schemas/AuditEntry'}}
                   next_cursor: {$ref: '#/components/schemas/NextCursor'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/exports:
+    post:
+      operationId: startExport
+      tags: [Operations]
+      summary: Make a spreadsheet of a list, a day or a month
+      description: |
+        A small export is `READY` in the answer. Read a large one until it is `READY` or `FAILED`. Each call makes a new export, and is audited.
+        A merchant key can export `orders`, `refunds` and `events`. docs/downloads.md lists each sheet's filters and columns.
+      x-roles: [merchant, operator, support]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [sheet]
+              properties:
+                sheet: {$ref: '#/components/schemas/Sheet'}
+                filters: {type: object, additionalProperties: {type: string}, description: The query parameters of the sheet's list.}
+                language: {type: string, enum: [zh, en], description: "`zh` also has words in place of values such as `PAID`. With none, headings are in both."}
+            example: {sheet: orders, filters: {status: PAID}, language: zh}
+      responses:
+        '200': {$ref: '#/components/responses/Export'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/exports/{id}:
+    parameters: [{$ref: '#/components/parameters/ID'}]
+    get:
+      operationId: getExport
+      tags: [Operations]
+      summary: Read an export, with a new link to its file
+      description: It needs a role that could have started the export. After a day the answer is 404.
+      x-roles: [merchant, operator, support]
+      responses:
+        '200': {$ref: '#/components/responses/Export'}
         4XX: {$ref: '#/components/responses/Refused'}
         5XX: {$ref: '#/components/responses/Failed'}
 
@@ -880,8 +1070,8 @@ components:
         | 400 | `invalid_json` | The body is not one JSON object in UTF-8. |
         | 400 | `invalid_request` | `field` breaks the rule that `message` states. |
         | 400 | `channel_refused` | The channel refused the call; `message` has its words. |
-        | 401 | `unauthorized` | No key, an unknown key, or a stack with no keys yet. |
-        | 403 | `forbidden` | The key's role may not do this. |
+        | 401 | `unauthorized` | No key, an unknown or expired key, or a stack with no keys yet. |
+        | 403 | `forbidden` | The key's role may not do this, or its limit on refunds is zero. |
         | 404 | `not_found` | No such object or route. |
         | 413 | `too_large` | The body is over 65536 bytes, or an upload over 4 MiB. |
         | 429 | | API Gateway's throttle, in its own shape. Send the request again. |
@@ -894,6 +1084,29 @@ components:
                   - $ref: '#/components/schemas/Error'
                   - properties: {error: {properties: {code: {enum: [invalid_json, invalid_request, channel_refused, unauthorized, forbidden, not_found, too_large]}}}}
           example: {error: {code: invalid_request, message: amount must be a whole number of fen from 1 to 10000000000, field: amount, request_id: Kx3fJhQ2SQ0EJbw=}}
+    Export:
+      description: The export.
+      content:
+        application/json:
+          schema:
+            type: object
+            additionalProperties: false
+            required: [id, sheet, status, started_by, created_at, expires_at, rows]
+            properties:
+              id: {type: string}
+              sheet: {$ref: '#/components/schemas/Sheet'}
+              filters: {type: object, additionalProperties: {type: string}}
+              language: {type: string, enum: [zh, en]}
+              status: {type: string, enum: [RUNNING, READY, FAILED]}
+              started_by: {type: string}
+              created_at: {type: string, format: date-time}
+              expires_at: {type: string, format: date-time}
+              rows: {type: integer, description: "Those read so far, without the headings."}
+              unreconciled_days: {type: array, items: {$ref: '#/components/schemas/Date'}, description: The days that a month's file leaves out.}
+              message: {type: string, description: Why it failed.}
+              file_name: {type: string}
+              bytes: {type: integer}
+              url: {type: string, description: "Once `READY`. It gives the CSV file to anyone for ten minutes. Send no key to it."}
     Conflict:
       description: |
         The request contradicts what has already happened, and changed nothing.
@@ -905,6 +1118,7 @@ components:
         | `order_paid`, `order_closed`, `order_not_paid` | The order's status does not allow this. |
         | `trade_in_use` | The `out_trade_no` is registered already, elsewhere or otherwise, or is kept for a trade that the stack creates. |
         | `refund_exceeds_payment` | The amount is more than `amount_refundable`. |
+        | `refund_limit_reached` | The amount is more than is left today of the key's daily limit on refunds. |
         | `too_many_payments`, `too_many_refunds` | The order has reached a limit. |
         | `already_fulfilled` | It was fulfilled with another `reference`. |
         | `case_resolved`, `action_not_possible` | The case was resolved otherwise, or cannot be resolved that way. |
@@ -912,6 +1126,7 @@ components:
         | `no_endpoint` | No endpoint would get the event. |
         | `not_replayable`, `not_discardable` | That cannot be done with this dead letter. |
         | `report_replaced` | The day was reconciled again while its list was being read. Start again. |
+        | `list_incomplete` | What an earlier release stored is still being added to the list, so it cannot be exported yet. |
       content:
         application/json:
           schema:
@@ -922,8 +1137,8 @@ components:
                     properties:
                       code:
                         enum: [order_no_in_use, refund_no_in_use, order_mismatch, order_paid, order_closed, order_not_paid, trade_in_use,
-                               refund_exceeds_payment, too_many_payments, too_many_refunds, already_fulfilled, case_resolved,
-                               action_not_possible, not_replayable, not_discardable, report_replaced, no_endpoint, refunded_elsewhere]
+                               refund_exceeds_payment, refund_limit_reached, too_many_payments, too_many_refunds, already_fulfilled, case_resolved,
+                               action_not_possible, not_replayable, not_discardable, report_replaced, list_incomplete, no_endpoint, refunded_elsewhere]
           example: {error: {code: order_no_in_use, message: order A1001 already exists with another amount, field: amount, request_id: Kx3fJhQ2SQ0EJbw=}}
     Failed:
       description: |
@@ -964,6 +1179,7 @@ components:
     Amount: {type: integer, format: int64, minimum: 1, maximum: 10000000000, description: Fen. 1999 is ¥19.99., example: 1999}
     Fen: {type: integer, format: int64, minimum: 0, description: Fen.}
     Time: {type: string, format: date-time}
+    Sheet: {type: string, enum: [orders, refunds, events, cases, dead-letters, audit, transactions, differences, bill, month, statement]}
     Date: {type: string, pattern: '^\d{4}-\d{2}-\d{2}$', description: A day in UTC+8., example: '2027-01-01'}
     NextCursor: {type: string, nullable: true, minLength: 1, description: Null on the last page. An earlier page may be short or empty.}
     Actor: {type: string, minLength: 1, description: "An API key's name, or `daozhang:channel`, `daozhang:system`, `daozhang:policy` or `daozhang:buyer`."}
@@ -1109,6 +1325,7 @@ components:
         created_at: {$ref: '#/components/schemas/Time'}
         expires_at: {$ref: '#/components/schemas/Time'}
         paid_at: {type: string, format: date-time, nullable: true, description: The channel's time of the credited payment.}
+        erased_at: {type: string, format: date-time, description: When the buyer's personal data was removed.}
         closed_at: {$ref: '#/components/schemas/Time'}
         close_reason: {type: string, enum: [expired, cancelled]}
         fulfilled_at: {type: string, format: date-time, nullable: true}
@@ -1187,6 +1404,7 @@ components:
       additionalProperties: false
       required: [out_refund_no, out_trade_no, transaction_id, amount, status, origin]
       properties:
+        order_no: {type: string, description: Only in the list of refunds.}
         refund_no: {type: string, description: "Yours, a case's id, or `channel.` and the `out_refund_no` of a refund made elsewhere. It is unique within its order, and absent where there is none."}
         out_refund_no: {type: string, description: The number that the channel knows the refund by.}
         out_trade_no: {type: string}
@@ -1214,6 +1432,11 @@ components:
         action: {type: string, minLength: 1, example: refund.requested}
         actor: {$ref: '#/components/schemas/Actor'}
         source: {type: string, enum: [notification, query, reconciliation], description: How news from the channel arrived. The last is a query that a bill prompted.}
+        out_trade_no: {type: string, description: "The payment that the change is about, or that its refund belongs to. Like the next four, it is left out unless it is known."}
+        refund_no: {type: string, description: The refund that the change is about.}
+        amount: {$ref: '#/components/schemas/Fen'}
+        currency: {type: string, description: That of `amount`.}
+        refund_status: {type: string, enum: [PENDING, PROCESSING, SUCCESS, CLOSED, ABNORMAL], description: What this change said of the refund.}
         request_id: {type: string}
         events:
           type: array
@@ -1310,6 +1533,7 @@ components:
         order_no: {type: string}
         out_trade_no: {type: string}
         event_id: {type: string}
+        event_type: {$ref: '#/components/schemas/EventType'}
         endpoint: {type: string}
         attempts: {type: array, items: {$ref: '#/components/schemas/Attempt'}}
         event: {$ref: '#/components/schemas/Event'}
@@ -1352,7 +1576,8 @@ components:
       additionalProperties: false
       required: [orders, trades]
       properties:
-        orders: {type: array, description: "Of a user's orders, the newest 20.", items: {$ref: '#/components/schemas/Order'}}
+        next_cursor: {type: string, description: "Present if the user has more orders. It goes on in `GET /v1/orders?user_id=`."}
+        orders: {type: array, description: "Of a user's orders, the newest 50.", items: {$ref: '#/components/schemas/Order'}}
         trades:
           type: array
           description: Money that no order has claimed.
@@ -1393,6 +1618,18 @@ components:
               payments: {$ref: '#/components/schemas/Tally'}
               refunds: {$ref: '#/components/schemas/Tally'}
         estimated: {type: boolean, description: "The day has more than about 20,000 entries, so the figures are scaled up from a sample."}
+    Erasure:
+      type: object
+      additionalProperties: false
+      required: [id, status, orders, requested_by, requested_at]
+      properties:
+        id: {type: string, example: era_K5QW7ZJ2M4XH6TBN3RCD}
+        status: {type: string, enum: [RUNNING, FINISHED]}
+        orders: {type: integer, minimum: 0, description: How many are erased so far. A run that dies leaves its own uncounted.}
+        requested_by: {type: string}
+        requested_at: {$ref: '#/components/schemas/Time'}
+        finished_at: {$ref: '#/components/schemas/Time'}
+
     AuditEntry:
       type: object
       description: Something that a person did, or tried to do.

@@ -28,7 +28,9 @@ func New(host platform.Host) (lambda.Handler, error) {
 	if parts.OptionalEnv("EVENT_BUS") != "" {
 		destinations.Buses = []delivery.Destination{{Name: eventbus.Name}}
 	}
-	uses.Dispatcher.Destinations, uses.Days.Files = destinations, parts.Bills()
+	bucket := parts.Bills()
+	uses.Dispatcher.Destinations, uses.Days.Files = destinations, bucket
+	uses.Exports.Files, uses.Exports.Chinese = bucket, console.InChinese
 	server := &httpapi.Server{
 		App: uses, Log: parts.Log, Scheme: "https",
 		Keys: secrets.Watch(parts.Secrets(), "the ApiKeysSecret", parts.Env("API_KEYS_SECRET"), apikeys.ParseByMerchant),
@@ -43,7 +45,7 @@ func New(host platform.Host) (lambda.Handler, error) {
 		Shops: secrets.WatchMerchants(parts.Secrets(), "the CheckoutSecret", parts.Env("CHECKOUT_SECRET"), secrets.Alone(checkout.ParseShop)),
 	}).Mount(mux)
 	if parts.Either("CONSOLE", "on", "off") == "on" {
-		(&console.Server{App: uses, Keys: server.Keys, Log: parts.Log, Stack: parts.Env("STACK_NAME"), PlainHTTP: parts.LocalURL != ""}).Mount(mux)
+		(&console.Server{App: uses, Keys: server.Keys, Log: parts.Log, Stack: parts.Env("STACK_NAME"), Version: parts.Env("VERSION"), PlainHTTP: parts.LocalURL != ""}).Mount(mux)
 	}
 	return behindGateway(httpapi.OrNotFound(mux)), parts.Err()
 }

@@ -4,6 +4,8 @@ package app
 import (
 	"daozhang/shared/app/cases"
 	"daozhang/shared/app/delivery"
+	"daozhang/shared/app/erasure"
+	"daozhang/shared/app/exports"
 	"daozhang/shared/app/intake"
 	"daozhang/shared/app/orders"
 	"daozhang/shared/app/payments"
@@ -22,8 +24,10 @@ type App struct {
 	Payments   *payments.Payments
 	Refunds    *refunds.Refunds
 	Cases      *cases.Cases
+	Erasures   *erasure.Erasures
 	Dispatcher *delivery.Dispatcher
 	Days       *reconcile.Days
+	Exports    *exports.Exports
 	Reconciler *reconcile.Reconciler
 }
 
@@ -34,12 +38,15 @@ func New(e *engine.Engine, policy payment.Policy, channels channel.Providers, fi
 	a.Orders = orders.New(e, policy, channels.Names(), a.Inbox)
 	a.Refunds = &refunds.Refunds{Engine: e, Orders: a.Orders, Inbox: a.Inbox, Cases: a.Cases, Channels: channels}
 	a.Payments = &payments.Payments{Engine: e, Orders: a.Orders, Refunds: a.Refunds, Inbox: a.Inbox, Cases: a.Cases, Channels: channels}
+	a.Erasures = erasure.New(e, a.Orders, a.Cases)
 	a.Days = &reconcile.Days{Engine: e, Mark: policy.Mark, Channels: channels, FirstChannel: first}
+	a.Exports = &exports.Exports{Engine: e, Orders: a.Orders, Cases: a.Cases, Days: a.Days}
 	a.Reconciler = &reconcile.Reconciler{Engine: e, Days: a.Days, Orders: a.Orders, Cases: a.Cases, Inbox: a.Inbox}
-	a.Cases.GetOrder, a.Cases.ResolveOfOrder = a.Orders.Get, a.Payments.ResolveCase
+	a.Cases.GetOrder, a.Cases.GetOrders, a.Cases.ResolveOfOrder = a.Orders.Get, a.Orders.GetAll, a.Payments.ResolveCase
 	a.Refunds.Register()
 	a.Payments.Register()
 	a.Dispatcher.Register()
+	a.Exports.Register()
 	a.Reconciler.Register()
 	return a
 }

@@ -41,6 +41,7 @@ func New(e *engine.Engine, policy payment.Policy, channels []payment.Channel, in
 	workTasks[payment.WorkExpire].Handle(e, s.passDeadlines, s.stalled)
 	workTasks[payment.WorkFulfillBy].Handle(e, s.passDeadlines, s.stalled)
 	StoreTasks.Handle(e, s.storeTasks, nil)
+	Backfill.Handle(e, s.backfill, nil)
 	return s
 }
 
@@ -68,11 +69,18 @@ func (s *Orders) NewRecord(merchant payment.Merchant, terms payment.Terms, check
 
 // History lists every change of an order, oldest first.
 func History(ctx context.Context, store table.Store, r *Record, request engine.PageRequest) (wire.List[wire.HistoryEntry], error) {
-	return history.Entries(ctx, store, r.ID, r.Changes, request)
+	page, err := history.List(ctx, store, r.ID, r.Changes, request)
+	if err != nil {
+		return wire.List[wire.HistoryEntry]{}, err
+	}
+	return describe(ctx, store, &r.Order, page)
 }
 
 // Close cancels an unpaid order.
 func (s *Orders) Close(ctx context.Context, caller access.Caller, orderNo string) (payment.Order, error) {
+	if err := caller.Require(access.Sellers); err != nil {
+		return payment.Order{}, err
+	}
 	return s.Command(ctx, caller, orderNo, payment.Cancel{}, orderNo)
 }
 
@@ -84,14 +92,27 @@ func (s *Orders) Fulfill(ctx context.Context, caller access.Caller, orderNo, ref
 	return s.Decide(ctx, caller.Merchant, orderNo, caller.Actor, payment.Fulfill{Reference: reference})
 }
 
-// Command is Decide for a seller. If a person asks, it is audited under subject.
+// Command is DecideFor with an audit. What a person asks for is filed under subject.
 func (s *Orders) Command(ctx context.Context, caller access.Caller, orderNo string, command payment.Command, subject string) (order payment.Order, _ error) {
-	if err := caller.Require(access.Sellers); err != nil {
-		return order, err
-	}
 	err := access.AuditStaff(ctx, s.Engine, caller, command.Action(), subject, func() (err error) {
-		order, err = s.Decide(ctx, caller.Merchant, orderNo, caller.Actor, command)
+		order, err = s.DecideFor(ctx, caller, orderNo, command)
 		return err
+	})
+	return order, err
+}
+
+// DecideFor is Decide for a caller whose role has been checked. Any refund that the command reserves counts against their limit.
+func (s *Orders) DecideFor(ctx context.Context, caller access.Caller, orderNo string, command payment.Command) (order payment.Order, _ error) {
+	err := s.Engine.Update(ctx, func(tx *engine.Tx) error {
+		record, err := s.Load(ctx, tx, caller.Merchant, orderNo)
+		if err == nil {
+			order, err = s.DecideIn(ctx, tx, record, caller.Actor, command)
+		}
+		if err != nil || len(order.Refunds) == len(record.Refunds) {
+			return err
+		}
+		refund := order.Refunds[len(record.Refunds)]
+		return access.CountRefund(ctx, tx, caller, refund.Amount, order.Payments[refund.Payment].Currency())
 	})
 	return order, err
 }
@@ -115,7 +136,7 @@ func (s *Orders) DecideKnowing(ctx context.Context, saved map[table.Key]table.It
 
 // DecideIn is Decide for an order that is new, or that tx has loaded.
 func (s *Orders) DecideIn(ctx context.Context, tx *engine.Tx, record Record, actor payment.Actor, command payment.Command) (payment.Order, error) {
-	ctx, before := telemetry.With(ctx, telemetry.IDs{Order: record.No}), record.Order
+	ctx, before := record.Label(ctx), record.Order
 	decision, err := payment.Decide(before, command, actor, s.Policy, s.Engine.Now())
 	if err != nil || !decision.Changed {
 		return before, err
@@ -129,7 +150,7 @@ func (s *Orders) DecideIn(ctx context.Context, tx *engine.Tx, record Record, act
 			Trades.Save(tx, new(start.Trade.Bind(order.No)))
 		}
 	}
-	journal.Update(tx, before.Entries(), order.Entries())
+	journal.UpdateOrder(tx, &before, order)
 	for _, c := range decision.Cases {
 		cases.Stored.Put(tx, &c)
 	}

@@ -1,6 +1,7 @@
 package orders
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	"daozhang/shared/engine"
 	"daozhang/shared/engine/table"
 	"daozhang/shared/rules/payment"
+	"daozhang/shared/support/telemetry"
 )
 
 // Record is an order as it is stored, with its payments, refunds and cases.
@@ -17,6 +19,13 @@ type Record struct {
 	Changes []history.Change `json:"changes,omitzero"`
 	// TasksAt is when the tasks of expiry and of late checks are stored, while they are not. Most orders are paid before that.
 	TasksAt time.Time `json:"tasks_at,omitzero"`
+	// Traceparent came with the request that created the order.
+	Traceparent telemetry.Traceparent `json:"traceparent,omitzero"`
+}
+
+// Label has what is logged and started with ctx name the order, and belong to its trace.
+func (r *Record) Label(ctx context.Context) context.Context {
+	return telemetry.WithTraceparent(telemetry.With(ctx, telemetry.IDs{Order: r.No}), r.Traceparent)
 }
 
 // Key is where the order with that locator is stored.
@@ -31,7 +40,25 @@ func userList(merchant payment.Merchant, userID string) string {
 	return table.Join("user", string(merchant), userID)
 }
 
-// Stored is how an order is stored.
+func orderList(merchant payment.Merchant, status payment.OrderStatus, channel payment.Channel) string {
+	return table.Join("orders", string(merchant), string(status), string(channel))
+}
+
+// listKey has only as much of the locator as tells apart the orders of one millisecond, since a paid order is close to 2 KB.
+func listKey(created time.Time, locator string) string { return table.ByTime(created, locator[:8]) }
+
+// channelOf is empty for an order that has no payment.
+func channelOf(o *payment.Order) payment.Channel {
+	if credited := o.Credited(); credited != nil {
+		return credited.Trade.Channel
+	}
+	if len(o.Payments) == 0 {
+		return ""
+	}
+	return o.Payments[len(o.Payments)-1].Trade.Channel
+}
+
+// Stored is how an order is stored. Its place in the due index reminds of its tasks while they are put off, and then lists it.
 var Stored = engine.Kind[Record]{Formats: engine.Formats{{"locator", "channel_options", "unknown_refund", "held", "refunded", "provider"}}, Place: func(r *Record) table.Item {
 	it := table.Item{Key: Key(r.Locator)}
 	if r.Locator == "" {
@@ -40,8 +67,11 @@ var Stored = engine.Kind[Record]{Formats: engine.Formats{{"locator", "channel_op
 	if r.UserID != "" {
 		it.List = table.Position{Partition: userList(r.Merchant, r.UserID), Sort: table.ByTime(r.CreatedAt, r.ID)}
 	}
-	if !r.TasksAt.IsZero() {
-		it.Due = StoreTasks.ID(r.Locator).DueAt(r.TasksAt)
+	if r.TasksAt.IsZero() {
+		locator := cmp.Or(r.Locator, payment.Locator(r.Merchant, r.No))
+		it.Due = table.Position{Partition: orderList(r.Merchant, r.Status, channelOf(&r.Order)), Sort: listKey(r.CreatedAt, locator), ShardBy: locator}
+	} else {
+		it.Due = StoreTasks.ID(r.Locator, string(r.Merchant)).DueAt(r.TasksAt)
 	}
 	return it
 }}

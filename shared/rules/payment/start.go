@@ -30,6 +30,9 @@ func (c StartPayment) apply(d *draft) error {
 	if d.Terms.Payment.Method.Charges() && (c.Intent.Mandate == "" || len(d.Payments) > 0 && d.Live() == nil) {
 		return conflict("charge_in_progress", "", "order %s is a charge to a mandate, and takes no other payment", d.No)
 	}
+	if d.Erased() {
+		return conflict("order_closed", "", "the buyer of order %s has been erased, so it takes no new payment; create a new order", d.No)
+	}
 	if c.Intent.Method.External() {
 		return c.register(d)
 	}

@@ -33,6 +33,8 @@ type Server struct {
 	Log  *slog.Logger
 	// Stack is named on every page, so that staging is not taken for production.
 	Stack string
+	// Version is the deployed release, which is shown to those who have signed in.
+	Version string
 	// PlainHTTP lets cookies travel without TLS, which only the local stack needs.
 	PlainHTTP bool
 }
@@ -46,15 +48,22 @@ func (s *Server) Mount(mux httpapi.Mux) {
 		"GET /console/search":                   (*request).search,
 		"GET /console/orders/{order_no}":        (*request).order,
 		"GET /console/orders/{order_no}/refund": (*request).confirmRefund,
+		"GET /console/erase":                    (*request).confirmErasure,
+		"GET /console/erasures/{id}":            (*request).erasure,
 		"GET /console/cases":                    (*request).cases,
 		"GET /console/cases/{id}":               (*request).oneCase,
 		"GET /console/dead-letters":             (*request).deadLetters,
 		"GET /console/dead-letters/{id}":        (*request).deadLetter,
+		"GET /console/downloads/{id}":           (*request).download,
+		"GET /console/downloads/{id}/file":      (*request).downloadFile,
 		"GET /console/reconciliation":           (*request).month,
 		"GET /console/reconciliation/{date}":    (*request).day,
 		"GET /console/audit":                    (*request).audit,
+		"GET /console/events/{id}":              (*request).event,
 
 		"POST /console/sign-out":                  (*request).signOut,
+		"POST /console/erase":                     (*request).erase,
+		"POST /console/downloads":                 (*request).startDownload,
 		"POST /console/orders/{order_no}/sync":    action("done.sync", (*request).sync),
 		"POST /console/events/{id}/resend":        action("done.resend", (*request).resend),
 		"POST /console/orders/{order_no}/close":   action("done.close", (*request).closeOrder),
@@ -62,6 +71,8 @@ func (s *Server) Mount(mux httpapi.Mux) {
 		"POST /console/cases/{id}/resolve":        action("done.resolve", (*request).resolve),
 		"POST /console/dead-letters/{id}/replay":  action("done.replay", (*request).replay),
 		"POST /console/dead-letters/{id}/discard": action("done.discard", (*request).discard),
+		"POST /console/dead-letters/replay":       action("done.replay_many", (*request).replayMany),
+		"POST /console/dead-letters/discard":      action("done.discard_many", (*request).discardMany),
 		"POST /console/reconciliation/{date}/run": action("done.run", (*request).reconcile),
 
 		"/console/": func(req *request) error { return payment.Missing("page", req.r.URL.Path) },

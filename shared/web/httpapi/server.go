@@ -41,7 +41,7 @@ type Mux interface {
 func (s *Server) Mount(mux Mux) {
 	r := router{s, mux}
 	route(r, "POST /v1/orders", s.createOrder)
-	route(r, "GET /v1/orders", s.listOrders, "user_id", "out_trade_no", "transaction_id", "limit", "cursor")
+	route(r, "GET /v1/orders", s.listOrders, append([]string{"limit", "cursor"}, orders.FilterParameters...)...)
 	route(r, "GET /v1/orders/{order_no}", s.getOrder)
 	route(r, "GET /v1/orders/{order_no}/history", listOfOrder(s, orders.History), "limit", "cursor")
 	route(r, "GET /v1/orders/{order_no}/deliveries", listOfOrder(s, delivery.List), "limit", "cursor")
@@ -50,6 +50,7 @@ func (s *Server) Mount(mux Mux) {
 	route(r, "POST /v1/orders/{order_no}/sync", s.syncOrder)
 	route(r, "POST /v1/orders/{order_no}/fulfill", s.fulfillOrder)
 	route(r, "POST /v1/orders/{order_no}/refunds", s.refundOrder)
+	route(r, "GET /v1/refunds", paged(maxLimit, s.listRefunds), append([]string{"limit", "cursor"}, orders.RefundFilterParameters...)...)
 
 	route(r, "GET /v1/events", s.listEvents, "order_no", "type", "since", "limit", "cursor")
 	route(r, "GET /v1/events/{id}", s.getEvent)
@@ -60,13 +61,22 @@ func (s *Server) Mount(mux Mux) {
 	route(r, "POST /v1/cases/{id}/resolve", s.resolveCase)
 
 	route(r, "GET /v1/dead-letters", paged(maxLimit, s.listDeadLetters), "limit", "cursor")
+	route(r, "GET /v1/dead-letters/count", s.countDeadLetters)
+	route(r, "POST /v1/dead-letters/replay", s.replayDeadLetters)
+	route(r, "POST /v1/dead-letters/discard", s.discardDeadLetters)
 	route(r, "GET /v1/dead-letters/{id}", s.getDeadLetter)
 	route(r, "POST /v1/dead-letters/{id}/replay", s.replayDeadLetter)
 	route(r, "POST /v1/dead-letters/{id}/discard", s.discardDeadLetter)
 
+	route(r, "POST /v1/users/{user_id}/erase", s.eraseUser)
+	route(r, "GET /v1/erasures/{id}", s.getErasure)
+
 	route(r, "GET /v1/search", s.search, "q")
 	route(r, "GET /v1/figures", s.figures, "date")
-	route(r, "GET /v1/audit", paged(maxLimit, s.listAudit), "limit", "cursor")
+	route(r, "GET /v1/audit", paged(maxLimit, s.listAudit), "actor", "action", "subject", "outcome", "limit", "cursor")
+
+	route(r, "POST /v1/exports", s.startExport)
+	route(r, "GET /v1/exports/{id}", s.getExport)
 
 	route(r, "POST /v1/uploads", s.upload)
 	route(r, "POST /v1/reconciliations", s.reconcile)
@@ -153,6 +163,8 @@ func (s *Server) identify(request *http.Request) (apikeys.Identity, error) {
 	}
 	identity, err := apikeys.Identify(request.Context(), s.Keys, key)
 	switch {
+	case errors.Is(err, apikeys.ErrExpired):
+		return identity, &statusError{http.StatusUnauthorized, "unauthorized", "the API key has expired"}
 	case errors.Is(err, apikeys.ErrUnknown):
 		return identity, &statusError{http.StatusUnauthorized, "unauthorized", "the API key is not known"}
 	case errors.Is(err, cached.ErrNotConfigured):

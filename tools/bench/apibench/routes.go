@@ -14,6 +14,8 @@ import (
 type subject struct {
 	orderNo, tradeNo, token string
 	eventID, caseID         string
+	erasureID               string
+	exportID                string
 	toReplay, toDiscard     string
 	// date is the day on which it was paid.
 	date payment.Date
@@ -32,6 +34,8 @@ func (s *subject) fill(text string) string {
 		"{order_no}", s.orderNo, "{out_trade_no}", s.tradeNo, "{token}", s.token,
 		"{date}", string(s.date), "{month}", fmt.Sprintf("%.7s", s.date),
 		"events/{id}", "events/"+url.PathEscape(s.eventID), "cases/{id}", "cases/"+url.PathEscape(s.caseID),
+		"users/{user_id}", "users/"+s.orderNo, "erasures/{id}", "erasures/"+s.erasureID,
+		"exports/{id}", "exports/"+s.exportID,
 		"dead-letters/{id}/discard", "dead-letters/"+url.PathEscape(s.toDiscard)+"/discard",
 		"dead-letters/{id}", "dead-letters/"+url.PathEscape(s.toReplay),
 	).Replace(text)
@@ -56,6 +60,8 @@ var (
 	whileUnpaid = []route{
 		{pattern: "GET /v1/orders/{order_no}"},
 		{pattern: "GET /v1/orders/{order_no}/history"},
+		{pattern: "GET /v1/orders?status=PAID"},
+		{pattern: "GET /v1/refunds"},
 		{pattern: "GET /v1/orders?user_id={order_no}"},
 		{pattern: "GET /v1/orders?out_trade_no={out_trade_no}"},
 		{pattern: "POST /v1/orders/{order_no}/sync", once: true},
@@ -75,6 +81,7 @@ var (
 		{pattern: "GET /v1/cases"},
 		{pattern: "GET /v1/cases/{id}"},
 		{pattern: "GET /v1/dead-letters"},
+		{pattern: "GET /v1/dead-letters/count"},
 		{pattern: "GET /v1/dead-letters/{id}"},
 		{pattern: "POST /v1/dead-letters/{id}/replay", once: true},
 		{pattern: "POST /v1/dead-letters/{id}/discard", once: true},
@@ -82,11 +89,17 @@ var (
 		{pattern: "POST /v1/cases/{id}/resolve", once: true, body: `{"action":"dismiss","note":"checked"}`},
 		{pattern: "POST /v1/orders/{order_no}/fulfill", once: true},
 		{pattern: "POST /v1/orders/{order_no}/refunds", once: true, body: `{"refund_no":"R1","amount":1}`},
+		{pattern: "POST /v1/users/{user_id}/erase", once: true},
+		{pattern: "GET /v1/erasures/{id}"},
 	}
 
 	// onceReconciled needs a day with a report. The run that it starts stays under way, so that comes last.
 	onceReconciled = []route{
 		{pattern: "GET /v1/audit"},
+		{pattern: "POST /v1/exports", body: `{"sheet":"bill","filters":{"date":"{date}"}}`},
+		{pattern: "GET /v1/exports/{id}"},
+		{pattern: "POST /v1/dead-letters/replay", body: `{"all":true}`},
+		{pattern: "POST /v1/dead-letters/discard", body: `{"all":true}`},
 		{pattern: "GET /v1/reconciliations?month={month}"},
 		{pattern: "GET /v1/reconciliations/{date}"},
 		{pattern: "GET /v1/reconciliations/{date}/differences"},

@@ -40,6 +40,7 @@ func holdingsOf(w *World, day payment.Date, uploadID string) holdings {
 		"/v1/events/{id}":            {Must(w.Operator.Events(ctx, nil))(t)[0].ID},
 		"/v1/cases/{id}":             {billsOpenCases(w)[0].ID},
 		"/v1/dead-letters/{id}":      {Must(w.Operator.DeadLetters(ctx))(t)[0].ID},
+		"/v1/exports/{id}":           {Must(w.Operator.StartExport(ctx, wire.StartExport{Sheet: "cases"}))(t).ID},
 		"/v1/reconciliations/{date}": {string(day)},
 	}, filters: map[string][]string{
 		"user_id": {"buyer"}, "order_no": {"paid-" + name, "same"}, "transaction_id": {attempt.TransactionID},
@@ -47,6 +48,7 @@ func holdingsOf(w *World, day payment.Date, uploadID string) holdings {
 		"q":            {"paid-" + name, "same", "buyer", "unclaimed-" + name, merchantsTradeNo(w, "UNCLAIMED"), attempt.OutTradeNo, attempt.TransactionID, refund.OutRefundNo, refund.RefundID},
 		"type":         {"order.paid"}, "since": {"2000-01-01T00:00:00Z"}, "status": {"OPEN"}, "channel": {"wechat"},
 		"date": {string(day)}, "month": {string(day[:7])},
+		"actor": {"operator"}, "action": {"reconciliation.started"}, "subject": {string(day)}, "outcome": {"done"},
 	}}
 }
 
@@ -125,12 +127,15 @@ func (h holdings) body(operation *openapi3.Operation) string {
 	}
 	claim := fmt.Sprintf(`{"method": "wechat.external", "out_trade_no": "unclaimed-%s"}`, h.Name)
 	body, known := map[string]string{
-		"createOrder":  `{"order_no": "claim", "amount": 1999, "description": "x", "expires_in": 900, "payment": ` + claim + `}`,
-		"startPayment": `{"method": "wechat.app"}`,
-		"refundOrder":  `{"refund_no": "R2", "amount": 1}`,
-		"resolveCase":  `{"action": "dismiss"}`,
-		"uploadBill":   "a bill",
-		"reconcileDay": fmt.Sprintf(`{"date": %q, "file": [%q]}`, h.day, h.uploadID),
+		"createOrder":        `{"order_no": "claim", "amount": 1999, "description": "x", "expires_in": 900, "payment": ` + claim + `}`,
+		"startPayment":       `{"method": "wechat.app"}`,
+		"refundOrder":        `{"refund_no": "R2", "amount": 1}`,
+		"resolveCase":        `{"action": "dismiss"}`,
+		"startExport":        `{"sheet": "cases"}`,
+		"replayDeadLetters":  `{"all": true}`,
+		"discardDeadLetters": `{"all": true}`,
+		"uploadBill":         "a bill",
+		"reconcileDay":       fmt.Sprintf(`{"date": %q, "file": [%q]}`, h.day, h.uploadID),
 	}[operation.OperationID]
 	if !known {
 		h.T.Fatalf("holdings has no body for %s", operation.OperationID)
@@ -147,6 +152,7 @@ func (h holdings) read(askings []apiAsking) (answers map[string]string, secondPa
 			continue
 		}
 		status, answer := asking.with(h.Operator, h.World)
+		answer, _, _ = strings.Cut(answer, "X-Amz-") // an export's link is signed afresh each time
 		answers[asking.target], answered[asking.route] = answer, answered[asking.route] || status == http.StatusOK
 		if asking.paged && status == http.StatusOK {
 			asking.target += "&limit=1"
