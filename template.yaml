@@ -85,6 +85,12 @@ Parameters:
     MinValue: 2
     MaxValue: 1000
     Description: Most environments that query, close and refund at once.
+  BillingConcurrency:
+    Type: Number
+    Default: 5
+    MinValue: 2
+    MaxValue: 1000
+    Description: Most environments that renew subscriptions at once.
   ChannelRate:
     Type: Number
     Default: 30
@@ -417,6 +423,14 @@ Resources:
       MessageRetentionPeriod: 86400
       RedrivePolicy: {deadLetterTargetArn: !GetAtt ChannelDLQ.Arn, maxReceiveCount: 8}
 
+  BillingQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      SqsManagedSseEnabled: true
+      VisibilityTimeout: 360
+      MessageRetentionPeriod: 86400
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt BillingDLQ.Arn, maxReceiveCount: 8}
+
   DeliveryQueue:
     Type: AWS::SQS::Queue
     Properties:
@@ -438,6 +452,10 @@ Resources:
     Properties: {SqsManagedSseEnabled: true, MessageRetentionPeriod: 1209600}
 
   ChannelDLQ:
+    Type: AWS::SQS::Queue
+    Properties: {SqsManagedSseEnabled: true, MessageRetentionPeriod: 1209600}
+
+  BillingDLQ:
     Type: AWS::SQS::Queue
     Properties: {SqsManagedSseEnabled: true, MessageRetentionPeriod: 1209600}
 
@@ -599,6 +617,7 @@ Resources:
           RETRY_QUEUE: !Ref RetryQueue
           CHANNEL_QUEUE: !Ref ChannelQueue
           DELIVERY_QUEUE: !Ref DeliveryQueue
+          BILLING_QUEUE: !Ref BillingQueue
           LOG_SAMPLE_PERCENT: !Ref LogSamplePercent
       Events:
         Facts:
@@ -650,7 +669,7 @@ Resources:
                 Resource: !GetAtt RetryQueue.Arn
               - Effect: Allow
                 Action: sqs:SendMessage
-                Resource: [!GetAtt RetryQueue.Arn, !GetAtt ChannelQueue.Arn, !GetAtt DeliveryQueue.Arn, !GetAtt StreamFailureQueue.Arn]
+                Resource: [!GetAtt RetryQueue.Arn, !GetAtt ChannelQueue.Arn, !GetAtt DeliveryQueue.Arn, !GetAtt BillingQueue.Arn, !GetAtt StreamFailureQueue.Arn]
 
   ApiFunction:
     Type: AWS::Serverless::Function
@@ -671,6 +690,7 @@ Resources:
           RETRY_QUEUE: !Ref RetryQueue
           CHANNEL_QUEUE: !Ref ChannelQueue
           DELIVERY_QUEUE: !Ref DeliveryQueue
+          BILLING_QUEUE: !Ref BillingQueue
           WECHAT_SECRET: !Ref WechatSecret
           MERCHANT_KEY_SECRET: !Ref MerchantKeySecret
           ALIPAY_SECRET: !Ref AlipaySecret
@@ -697,6 +717,9 @@ Resources:
         Checkout:
           Type: HttpApi
           Properties: {ApiId: !Ref MerchantApi, Method: GET, Path: '/pay/{proxy+}'}
+        Manage:
+          Type: HttpApi
+          Properties: {ApiId: !Ref MerchantApi, Method: ANY, Path: '/manage/{proxy+}'}
         ConsoleHome:
           Type: HttpApi
           Properties: {ApiId: !Ref MerchantApi, Method: GET, Path: /console}
@@ -745,7 +768,7 @@ Resources:
                 Resource: [!Sub '${InboxTable.Arn}/index/list', !Sub '${LedgerTable.Arn}/index/list', !Sub '${LedgerTable.Arn}/index/day', !Sub '${LedgerTable.Arn}/index/due']
               - Effect: Allow
                 Action: sqs:SendMessage
-                Resource: [!GetAtt RetryQueue.Arn, !GetAtt ChannelQueue.Arn, !GetAtt DeliveryQueue.Arn, !GetAtt ReconcileQueue.Arn]
+                Resource: [!GetAtt RetryQueue.Arn, !GetAtt ChannelQueue.Arn, !GetAtt DeliveryQueue.Arn, !GetAtt BillingQueue.Arn, !GetAtt ReconcileQueue.Arn]
               - {Effect: Allow, Action: s3:PutObject, Resource: !Sub '${BillsBucket.Arn}/uploads/*'}
               - {Effect: Allow, Action: s3:GetObject, Resource: !Sub '${BillsBucket.Arn}/runs/*'}
               - {Effect: Allow, Action: [s3:GetObject, s3:PutObject], Resource: !Sub '${BillsBucket.Arn}/exports/*'}
@@ -769,6 +792,7 @@ Resources:
           RETRY_QUEUE: !Ref RetryQueue
           CHANNEL_QUEUE: !Ref ChannelQueue
           DELIVERY_QUEUE: !Ref DeliveryQueue
+          BILLING_QUEUE: !Ref BillingQueue
           WECHAT_SECRET: !Ref WechatSecret
           MERCHANT_KEY_SECRET: !Ref MerchantKeySecret
           ALIPAY_SECRET: !Ref AlipaySecret
@@ -812,7 +836,72 @@ Resources:
                 Resource: !GetAtt ChannelQueue.Arn
               - Effect: Allow
                 Action: sqs:SendMessage
-                Resource: [!GetAtt RetryQueue.Arn, !GetAtt ChannelQueue.Arn, !GetAtt DeliveryQueue.Arn]
+                Resource: [!GetAtt RetryQueue.Arn, !GetAtt ChannelQueue.Arn, !GetAtt DeliveryQueue.Arn, !GetAtt BillingQueue.Arn]
+
+  BillingFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: makefile}
+    Properties:
+      Description: Invoices and charges renewals, and follows mandates
+      VersionDescription: !Sub ${Architecture} ${Tracing} ${IndexShards} ${UnexpectedPayments}${Mark} ${FulfillWithin} ${ChannelRate} ${LogSamplePercent} ${NotifyDomain} ${OutboundSecurityGroup}${OutboundSubnets}
+      CodeUri: .
+      Role: !GetAtt BillingRole.Arn
+      Timeout: 60
+      VpcConfig: !If [HasOutboundSubnets, {SubnetIds: !Split [',', !Ref OutboundSubnets], SecurityGroupIds: [!Ref OutboundSecurityGroup]}, !Ref AWS::NoValue]
+      Environment:
+        Variables:
+          STACK_ID: !Ref AWS::StackId
+          STACK_MARK: !Ref Mark
+          UNEXPECTED_PAYMENTS: !Ref UnexpectedPayments
+          FULFILL_WITHIN: !Ref FulfillWithin
+          RETRY_QUEUE: !Ref RetryQueue
+          CHANNEL_QUEUE: !Ref ChannelQueue
+          DELIVERY_QUEUE: !Ref DeliveryQueue
+          BILLING_QUEUE: !Ref BillingQueue
+          WECHAT_SECRET: !Ref WechatSecret
+          MERCHANT_KEY_SECRET: !Ref MerchantKeySecret
+          ALIPAY_SECRET: !Ref AlipaySecret
+          ALIPAY_KEY_SECRET: !Ref AlipayKeySecret
+          CHANNEL_RATE: !Ref ChannelRate
+          NOTIFY_URL: !If
+            - HasNotifyDomain
+            - !Sub https://${NotifyDomain}/notify
+            - !Sub https://${NotifyApi}.execute-api.${AWS::Region}.${AWS::URLSuffix}/notify
+          LOG_SAMPLE_PERCENT: !Ref LogSamplePercent
+      Events:
+        Work:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt BillingQueue.Arn
+            BatchSize: 10
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: !Ref BillingConcurrency}
+
+  BillingRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: '2012-10-17'
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]
+      ManagedPolicyArns: [!Ref WriteLogsPolicy, !If [HasOutboundSubnets, !Ref JoinSubnetsPolicy, !Ref AWS::NoValue]]
+      Policies:
+        - PolicyName: billing
+          PolicyDocument:
+            Version: '2012-10-17'
+            Statement:
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: [!Ref WechatSecret, !Ref MerchantKeySecret, !Ref AlipaySecret, !Ref AlipayKeySecret]
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:UpdateItem]
+                Resource: [!GetAtt InboxTable.Arn, !GetAtt LedgerTable.Arn]
+              - {Effect: Allow, Action: dynamodb:DeleteItem, Resource: !GetAtt LedgerTable.Arn}
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
+                Resource: !GetAtt BillingQueue.Arn
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: [!GetAtt RetryQueue.Arn, !GetAtt ChannelQueue.Arn, !GetAtt DeliveryQueue.Arn, !GetAtt BillingQueue.Arn]
 
   DeliverFunction:
     Type: AWS::Serverless::Function
@@ -887,11 +976,13 @@ Resources:
           RETRY_QUEUE: !Ref RetryQueue
           CHANNEL_QUEUE: !Ref ChannelQueue
           DELIVERY_QUEUE: !Ref DeliveryQueue
+          BILLING_QUEUE: !Ref BillingQueue
           RECONCILE_QUEUE: !Ref ReconcileQueue
           RETRY_DLQ: !Ref RetryDLQ
           CHANNEL_DLQ: !Ref ChannelDLQ
           DELIVERY_DLQ: !Ref DeliveryDLQ
           RECONCILE_DLQ: !Ref ReconcileDLQ
+          BILLING_DLQ: !Ref BillingDLQ
           STREAM_FAILURE_QUEUE: !Ref StreamFailureQueue
           WECHAT_SECRET: !Ref WechatSecret
           ALIPAY_SECRET: !Ref AlipaySecret
@@ -929,10 +1020,10 @@ Resources:
                   ForAllValues:StringLike: {dynamodb:LeadingKeys: ['task#*', shards, first-day, lists]}
               - Effect: Allow
                 Action: sqs:SendMessage
-                Resource: [!GetAtt RetryQueue.Arn, !GetAtt ChannelQueue.Arn, !GetAtt DeliveryQueue.Arn, !GetAtt ReconcileQueue.Arn]
+                Resource: [!GetAtt RetryQueue.Arn, !GetAtt ChannelQueue.Arn, !GetAtt DeliveryQueue.Arn, !GetAtt BillingQueue.Arn, !GetAtt ReconcileQueue.Arn]
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage]
-                Resource: [!GetAtt RetryDLQ.Arn, !GetAtt ChannelDLQ.Arn, !GetAtt DeliveryDLQ.Arn, !GetAtt ReconcileDLQ.Arn, !GetAtt StreamFailureQueue.Arn]
+                Resource: [!GetAtt RetryDLQ.Arn, !GetAtt ChannelDLQ.Arn, !GetAtt DeliveryDLQ.Arn, !GetAtt ReconcileDLQ.Arn, !GetAtt BillingDLQ.Arn, !GetAtt StreamFailureQueue.Arn]
 
   CertificatesFunction:
     Type: AWS::Serverless::Function
@@ -994,6 +1085,7 @@ Resources:
           RETRY_QUEUE: !Ref RetryQueue
           CHANNEL_QUEUE: !Ref ChannelQueue
           DELIVERY_QUEUE: !Ref DeliveryQueue
+          BILLING_QUEUE: !Ref BillingQueue
           RECONCILE_QUEUE: !Ref ReconcileQueue
           BILLS_BUCKET: !Ref BillsBucket
           WECHAT_SECRET: !Ref WechatSecret
@@ -1042,7 +1134,7 @@ Resources:
                 Resource: !GetAtt ReconcileQueue.Arn
               - Effect: Allow
                 Action: sqs:SendMessage
-                Resource: [!GetAtt RetryQueue.Arn, !GetAtt ChannelQueue.Arn, !GetAtt DeliveryQueue.Arn, !GetAtt ReconcileQueue.Arn]
+                Resource: [!GetAtt RetryQueue.Arn, !GetAtt ChannelQueue.Arn, !GetAtt DeliveryQueue.Arn, !GetAtt BillingQueue.Arn, !GetAtt ReconcileQueue.Arn]
               - {Effect: Allow, Action: s3:PutObject, Resource: [!Sub '${BillsBucket.Arn}/bills/*', !Sub '${BillsBucket.Arn}/runs/*']}
               - {Effect: Allow, Action: s3:GetObject, Resource: [!Sub '${BillsBucket.Arn}/uploads/*', !Sub '${BillsBucket.Arn}/runs/*']}
               - {Effect: Allow, Action: [s3:GetObject, s3:PutObject], Resource: !Sub '${BillsBucket.Arn}/exports/*'}

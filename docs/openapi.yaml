@@ -23,6 +23,7 @@ security:
   - apiKey: []
 tags:
   - {name: Orders, description: "Take a payment, confirm the goods, refund."}
+  - {name: Billing, description: "Plans, subscriptions and their invoices."}
   - {name: Events, description: "What webhooks carry, kept for ever."}
   - {name: Cases, description: Money and work that need a person.}
   - {name: Dead letters, description: Work that ran out of tries.}
@@ -268,6 +269,329 @@ paths:
             example: {refund_no: R1, amount: 500, reason: 少发一件}
       responses: *orderOrConflict
 
+  /v1/plans:
+    post:
+      operationId: createPlan
+      tags: [Billing]
+      summary: Create a plan
+      description: |
+        A plan never changes. A repeat returns the same plan.
+      x-roles: [merchant, operator]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CreatePlan'}
+            example: {plan_no: pro, name: 专业版, amount: 2900, interval: month}
+      responses:
+        '200': {$ref: '#/components/responses/Plan'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    get:
+      operationId: listPlans
+      tags: [Billing]
+      summary: List plans
+      description: |
+        Newest first.
+      x-roles: [merchant, operator, support]
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Cursor'
+      responses:
+        '200':
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [data, next_cursor]
+                properties:
+                  data: {type: array, maxItems: 100, items: {$ref: '#/components/schemas/Plan'}}
+                  next_cursor: {$ref: '#/components/schemas/NextCursor'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/plans/{plan_no}:
+    parameters: [{$ref: '#/components/parameters/PlanNo'}]
+    get:
+      operationId: getPlan
+      tags: [Billing]
+      summary: Read a plan
+      x-roles: [merchant, operator, support]
+      responses:
+        '200': {$ref: '#/components/responses/Plan'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/subscriptions:
+    post:
+      operationId: createSubscription
+      tags: [Billing]
+      summary: Create a subscription
+      description: |
+        It begins with its trial, or else with an open invoice. A repeat returns the same subscription.
+      x-roles: [merchant, operator]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CreateSubscription'}
+            example: {subscription_no: S1001, plan_no: pro, user_id: u42}
+      responses:
+        '200': {$ref: '#/components/responses/Subscription'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    get:
+      operationId: listSubscriptions
+      tags: [Billing]
+      summary: List subscriptions
+      description: |
+        Newest first. The list can lag by a moment. With both filters a page can be short, and still have a next one.
+      x-roles: [merchant, operator, support]
+      parameters:
+        - {name: user_id, in: query, description: Only this user's., schema: {type: string, minLength: 1}}
+        - {name: status, in: query, description: Only those with this status., schema: {type: string, minLength: 1}, example: PAST_DUE}
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Cursor'
+      responses:
+        '200':
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [data, next_cursor]
+                properties:
+                  data: {type: array, maxItems: 100, items: {$ref: '#/components/schemas/Subscription'}}
+                  next_cursor: {$ref: '#/components/schemas/NextCursor'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/subscriptions/{subscription_no}:
+    parameters: [{$ref: '#/components/parameters/SubscriptionNo'}]
+    get:
+      operationId: getSubscription
+      tags: [Billing]
+      summary: Read a subscription
+      x-roles: [merchant, operator, support]
+      responses:
+        '200': {$ref: '#/components/responses/Subscription'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/subscriptions/{subscription_no}/history:
+    parameters: [{$ref: '#/components/parameters/SubscriptionNo'}]
+    get:
+      operationId: listSubscriptionHistory
+      tags: [Billing]
+      summary: List every change of a subscription
+      description: |
+        Oldest first.
+      x-roles: [merchant, operator, support]
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Cursor'
+      responses:
+        '200':
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [data, next_cursor]
+                properties:
+                  data: {type: array, maxItems: 100, items: {$ref: '#/components/schemas/HistoryEntry'}}
+                  next_cursor: {$ref: '#/components/schemas/NextCursor'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/subscriptions/{subscription_no}/cancel:
+    parameters: [{$ref: '#/components/parameters/SubscriptionNo'}]
+    post:
+      operationId: cancelSubscription
+      tags: [Billing]
+      summary: Cancel a subscription
+      description: |
+        Either way, an open renewal is voided and the mandate ends at once. Nothing is refunded.
+      x-roles: [merchant, operator]
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, additionalProperties: false, properties: {at: {type: string, enum: [period_end, now], default: period_end}}}
+            example: {at: period_end}
+      responses:
+        '200': {$ref: '#/components/responses/Subscription'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/subscriptions/{subscription_no}/pause:
+    parameters: [{$ref: '#/components/parameters/SubscriptionNo'}]
+    post:
+      operationId: pauseSubscription
+      tags: [Billing]
+      summary: Pause renewals
+      description: |
+        An open renewal is voided. The time that is paid for runs on.
+      x-roles: [merchant, operator]
+      requestBody: {$ref: '#/components/requestBodies/Empty'}
+      responses:
+        '200': {$ref: '#/components/responses/Subscription'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/subscriptions/{subscription_no}/resume:
+    parameters: [{$ref: '#/components/parameters/SubscriptionNo'}]
+    post:
+      operationId: resumeSubscription
+      tags: [Billing]
+      summary: Resume renewals
+      description: |
+        Ends a pause, or takes back a cancellation that has yet to take effect. If the paid time has run out, a new period begins now.
+      x-roles: [merchant, operator]
+      requestBody: {$ref: '#/components/requestBodies/Empty'}
+      responses:
+        '200': {$ref: '#/components/responses/Subscription'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/subscriptions/{subscription_no}/change:
+    parameters: [{$ref: '#/components/parameters/SubscriptionNo'}]
+    post:
+      operationId: changeSubscription
+      tags: [Billing]
+      summary: Change the plan
+      description: |
+        A dearer plan with the same period begins at once, with an invoice for the difference. Any other begins with the first unpaid period.
+      x-roles: [merchant, operator]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, additionalProperties: false, required: [plan_no], properties: {plan_no: {type: string}}}
+            example: {plan_no: team}
+      responses:
+        '200': {$ref: '#/components/responses/Subscription'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/invoices:
+    get:
+      operationId: listInvoices
+      tags: [Billing]
+      summary: List invoices
+      description: |
+        Newest first. By `subscription_no` the list is exact. With both filters a page can be short, and still have a next one.
+      x-roles: [merchant, operator, support]
+      parameters:
+        - {name: subscription_no, in: query, description: Only those of this subscription., schema: {type: string, minLength: 1}}
+        - {name: status, in: query, description: Only those with this status., schema: {type: string, minLength: 1}, example: OPEN}
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Cursor'
+      responses:
+        '200':
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [data, next_cursor]
+                properties:
+                  data: {type: array, maxItems: 100, items: {$ref: '#/components/schemas/Invoice'}}
+                  next_cursor: {$ref: '#/components/schemas/NextCursor'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/invoices/{id}:
+    parameters: [{$ref: '#/components/parameters/ID'}]
+    get:
+      operationId: getInvoice
+      tags: [Billing]
+      summary: Read an invoice
+      x-roles: [merchant, operator, support]
+      responses:
+        '200': {$ref: '#/components/responses/Invoice'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/invoices/{id}/payments:
+    parameters: [{$ref: '#/components/parameters/ID'}]
+    post:
+      operationId: payInvoice
+      tags: [Billing]
+      summary: Start a payment for an invoice
+      description: |
+        It answers with the order that pays the invoice, which is made if there is none that can be paid.
+      x-roles: [merchant, operator]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/StartPayment'}
+            example: {method: wechat.native}
+      responses:
+        '200': {$ref: '#/components/responses/Order'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/invoices/{id}/fulfill:
+    parameters: [{$ref: '#/components/parameters/ID'}]
+    post:
+      operationId: fulfillInvoice
+      tags: [Billing]
+      summary: Confirm that a paid invoice was granted
+      description: |
+        This is the same as fulfilling its order.
+      x-roles: [merchant, operator]
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, additionalProperties: false, properties: {reference: {type: string, maxLength: 128}}}
+            example: {reference: grant-77}
+      responses:
+        '200': {$ref: '#/components/responses/Invoice'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/invoices/{id}/void:
+    parameters: [{$ref: '#/components/parameters/ID'}]
+    post:
+      operationId: voidInvoice
+      tags: [Billing]
+      summary: Void an invoice
+      description: |
+        A renewal's period is forgiven, an upgrade is undone, and a subscription that was never paid ends.
+      x-roles: [operator]
+      requestBody: {$ref: '#/components/requestBodies/Empty'}
+      responses:
+        '200': {$ref: '#/components/responses/Invoice'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/figures/subscriptions:
+    get:
+      operationId: getSubscriptionFigures
+      tags: [Billing]
+      summary: Count subscriptions and their revenue
+      x-roles: [operator, support]
+      responses:
+        '200':
+          description: The answer.
+          content: {application/json: {schema: {$ref: '#/components/schemas/SubscriptionFigures'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
   /v1/events:
     get:
       operationId: listEvents
@@ -279,6 +603,7 @@ paths:
       x-roles: [merchant, operator, support]
       parameters:
         - $ref: '#/components/parameters/ByOrder'
+        - {name: subscription_no, in: query, description: Only those of this subscription., schema: {type: string, minLength: 1}}
         - {name: type, in: query, description: Only events of this type., schema: {$ref: '#/components/schemas/EventType'}}
         - name: since
           in: query
@@ -1043,12 +1368,23 @@ components:
     Merchant: {name: merchant, in: path, required: true, description: The merchant's name in the stack's secrets., schema: {$ref: '#/components/schemas/Merchant'}}
     Cursor: {name: cursor, in: query, allowEmptyValue: true, description: "The previous page's `next_cursor`, with the same filters.", schema: {type: string, maxLength: 700}}
 
+    PlanNo: {name: plan_no, in: path, required: true, description: Your number for the plan., schema: {type: string}}
+    SubscriptionNo: {name: subscription_no, in: path, required: true, description: Your number for the subscription., schema: {type: string}}
   requestBodies:
     Empty:
       description: No body, or an object with no fields.
       content: {application/json: {schema: {type: object, additionalProperties: false}}}
 
   responses:
+    Plan:
+      description: The plan.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Plan'}}}
+    Subscription:
+      description: The subscription.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Subscription'}}}
+    Invoice:
+      description: The invoice.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Invoice'}}}
     Order:
       description: The order as it now stands.
       content: {application/json: {schema: {$ref: '#/components/schemas/Order'}}}
@@ -1123,6 +1459,11 @@ components:
         | `already_fulfilled` | It was fulfilled with another `reference`. |
         | `case_resolved`, `action_not_possible` | The case was resolved otherwise, or cannot be resolved that way. |
         | `refunded_elsewhere` | The channel says that some of this payment has gone back. `message` names the case to look at, if that is still open. |
+        | `plan_no_in_use`, `subscription_no_in_use` | The number was used with other terms. |
+        | `subscription_not_active` | The subscription's status does not allow this. |
+        | `invoice_paid`, `invoice_void`, `invoice_not_paid` | The invoice's status does not allow this. |
+        | `invoice_too_large` | The invoice is for more than one order can take. |
+        | `charge_in_progress` | A charge to the buyer's mandate is with the channel. Wait for its result. |
         | `no_endpoint` | No endpoint would get the event. |
         | `not_replayable`, `not_discardable` | That cannot be done with this dead letter. |
         | `report_replaced` | The day was reconciled again while its list was being read. Start again. |
@@ -1138,7 +1479,9 @@ components:
                       code:
                         enum: [order_no_in_use, refund_no_in_use, order_mismatch, order_paid, order_closed, order_not_paid, trade_in_use,
                                refund_exceeds_payment, refund_limit_reached, too_many_payments, too_many_refunds, already_fulfilled, case_resolved,
-                               action_not_possible, not_replayable, not_discardable, report_replaced, list_incomplete, no_endpoint, refunded_elsewhere]
+                               action_not_possible, not_replayable, not_discardable, report_replaced, list_incomplete, no_endpoint, refunded_elsewhere,
+                               plan_no_in_use, subscription_no_in_use, subscription_not_active, invoice_paid, invoice_void, invoice_not_paid,
+                               invoice_too_large, charge_in_progress]
           example: {error: {code: order_no_in_use, message: order A1001 already exists with another amount, field: amount, request_id: Kx3fJhQ2SQ0EJbw=}}
     Failed:
       description: |
@@ -1187,7 +1530,9 @@ components:
     Channel: {type: string, enum: [wechat, alipay]}
     Method:
       type: string
-      enum: [wechat.native, wechat.jsapi, wechat.h5, wechat.app, wechat.external, alipay.qr, alipay.page, alipay.wap, alipay.app, alipay.external]
+      description: Only a subscription's renewal makes a payment by mandate.
+      enum: [wechat.native, wechat.jsapi, wechat.h5, wechat.app, wechat.external, wechat.mandate,
+             alipay.qr, alipay.page, alipay.wap, alipay.app, alipay.external, alipay.mandate]
 
     Error:
       type: object
@@ -1327,7 +1672,8 @@ components:
         paid_at: {type: string, format: date-time, nullable: true, description: The channel's time of the credited payment.}
         erased_at: {type: string, format: date-time, description: When the buyer's personal data was removed.}
         closed_at: {$ref: '#/components/schemas/Time'}
-        close_reason: {type: string, enum: [expired, cancelled]}
+        close_reason: {type: string, enum: [expired, cancelled, declined], description: Only a charge to a mandate is declined.}
+        invoice_id: {type: string, description: The invoice that the order pays. Such an order sends no `order.*` event.}
         fulfilled_at: {type: string, format: date-time, nullable: true}
         fulfillment_reference: {type: string}
         fulfilled_unpaid: {type: boolean, description: "The goods were granted, and no payment has paid the order."}
@@ -1422,6 +1768,128 @@ components:
         succeeded_at: {$ref: '#/components/schemas/Time'}
         total: {type: integer, format: int64, description: The trade's total. Only in `refund.received`.}
         mchid: {type: string, description: Only in `refund.received`.}
+    CreatePlan:
+      type: object
+      additionalProperties: false
+      required: [plan_no, name, amount, interval]
+      properties:
+        plan_no: {type: string, pattern: '^[A-Za-z0-9_-]{1,64}$'}
+        name: {type: string, minLength: 1, maxLength: 100, description: The buyer sees it.}
+        amount: {type: integer, format: int64, minimum: 0, maximum: 10000000000, description: Fen for each period.}
+        interval: {type: string, enum: [day, month, year]}
+        interval_count: {type: integer, minimum: 1, default: 1, description: A period is at most three years.}
+        trial_days: {type: integer, minimum: 0, maximum: 365, default: 0}
+        grace_days: {type: integer, minimum: 0, maximum: 60, default: 7, description: How long an invoice may be overdue before the subscription ends.}
+        mandate_template: {type: string, description: "WeChat Pay's `plan_id` for this plan's mandates, if it is not the account's usual one."}
+    Plan:
+      type: object
+      additionalProperties: false
+      required: [plan_no, name, amount, interval, interval_count, trial_days, grace_days, created_at]
+      properties:
+        plan_no: {type: string, pattern: '^[A-Za-z0-9_-]{1,64}$'}
+        name: {type: string, minLength: 1, maxLength: 100, description: The buyer sees it.}
+        amount: {type: integer, format: int64, minimum: 0, maximum: 10000000000, description: Fen for each period.}
+        interval: {type: string, enum: [day, month, year]}
+        interval_count: {type: integer, minimum: 1, default: 1, description: A period is at most three years.}
+        trial_days: {type: integer, minimum: 0, maximum: 365, default: 0}
+        grace_days: {type: integer, minimum: 0, maximum: 60, default: 7, description: How long an invoice may be overdue before the subscription ends.}
+        mandate_template: {type: string, description: "WeChat Pay's `plan_id` for this plan's mandates, if it is not the account's usual one."}
+        created_at: {$ref: '#/components/schemas/Time'}
+    Renewal: {type: string, enum: [link, wechat.mandate, alipay.mandate]}
+    CreateSubscription:
+      type: object
+      additionalProperties: false
+      required: [subscription_no, plan_no, user_id]
+      properties:
+        subscription_no: {type: string, pattern: '^[A-Za-z0-9_-]{1,64}$'}
+        plan_no: {type: string}
+        user_id: {type: string, minLength: 1, maxLength: 128}
+        renewal: {$ref: '#/components/schemas/Renewal'}
+        metadata: {type: object, nullable: true, description: "Your own JSON, of at most 8,192 bytes."}
+        return_url: {type: string, description: Where the buyer goes after paying an invoice.}
+    Subscription:
+      type: object
+      additionalProperties: false
+      required: [subscription_no, plan_no, user_id, status, version, created_at, current_period_start, current_period_end, paid_through,
+                 covered_through, cancel_at_period_end, open_invoices, renewal, manage_url, metadata]
+      properties:
+        subscription_no: {type: string}
+        plan_no: {type: string}
+        user_id: {type: string, description: Empty once the buyer has been erased.}
+        status: {type: string, enum: [INCOMPLETE, TRIALING, ACTIVE, PAST_DUE, PAUSED, CANCELED]}
+        version: {type: integer, minimum: 1, description: "It grows with each change, so an older event can be told from a newer."}
+        created_at: {$ref: '#/components/schemas/Time'}
+        current_period_start: {type: string, format: date-time, nullable: true, description: "Null until the first payment or the trial."}
+        current_period_end: {type: string, format: date-time, nullable: true, description: "The first moment after the period."}
+        paid_through: {type: string, format: date-time, nullable: true, description: "The end of the last period that was paid for."}
+        covered_through: {type: string, format: date-time, nullable: true, description: "The same, also counting a trial and a period whose invoice was voided by an operator."}
+        cancel_at_period_end: {type: boolean, description: It ends at `covered_through`.}
+        cancel_reason: {type: string, enum: [merchant, buyer, unpaid]}
+        ended_at: {$ref: '#/components/schemas/Time'}
+        next:
+          type: object
+          description: The first period that is not paid for, while the subscription renews.
+          additionalProperties: false
+          required: [plan_no, amount, period_start]
+          properties: {plan_no: {type: string}, amount: {$ref: '#/components/schemas/Fen'}, period_start: {$ref: '#/components/schemas/Time'}}
+        open_invoices:
+          type: array
+          description: Oldest first.
+          items: {type: object, additionalProperties: false, required: [id, amount, pay_url], properties: {id: {type: string}, amount: {$ref: '#/components/schemas/Fen'}, pay_url: {type: string}}}
+        renewal: {$ref: '#/components/schemas/Renewal'}
+        renewal_note: {type: string, description: Why it renews by link although a mandate was asked for.}
+        mandate:
+          type: object
+          additionalProperties: false
+          required: [code, status]
+          properties:
+            code: {type: string}
+            status: {type: string, enum: [PENDING, ACTIVE, ENDED]}
+            ending: {type: boolean, description: "It is not charged again, and the channel has yet to confirm its end."}
+            signed_at: {$ref: '#/components/schemas/Time'}
+            sign_url: {type: string, description: "Where the buyer signs, while they can. Keep it as secret as `manage_url`."}
+        manage_url: {type: string, description: "The buyer's page. Whoever has it can cancel, so give it to the buyer alone."}
+        metadata: {type: object}
+        return_url: {type: string}
+    Invoice:
+      type: object
+      additionalProperties: false
+      required: [id, subscription_no, kind, status, amount, amount_refunded, period_start, period_end, lines, pay_url, created_at, due_at, fulfilled_at]
+      properties:
+        id: {type: string, example: inv_H3XJ5WBN2RTD6YFCVP7L_2}
+        subscription_no: {type: string}
+        kind: {type: string, enum: [plan, upgrade]}
+        status: {type: string, enum: [OPEN, PAID, VOID]}
+        amount: {$ref: '#/components/schemas/Fen'}
+        amount_refunded: {$ref: '#/components/schemas/Fen'}
+        period_start: {type: string, format: date-time, description: "A first invoice's period moves when it is paid, to begin with the payment."}
+        period_end: {$ref: '#/components/schemas/Time'}
+        lines:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [description, amount]
+            properties:
+              description: {type: string}
+              amount: {$ref: '#/components/schemas/Fen'}
+        pay_url: {type: string, description: It works for as long as the invoice is open.}
+        order_no: {type: string, description: "The order that paid it, or else the one that is collecting it."}
+        charging: {type: boolean, description: "A charge is with the channel, so there is no other way to pay for now."}
+        charge_failure: {type: string, description: Why the last charge failed.}
+        created_at: {$ref: '#/components/schemas/Time'}
+        due_at: {$ref: '#/components/schemas/Time'}
+        lapses_at: {type: string, format: date-time, description: "When leaving it open ends the subscription, or undoes the upgrade."}
+        paid_at: {$ref: '#/components/schemas/Time'}
+        voided_at: {$ref: '#/components/schemas/Time'}
+        fulfilled_at: {type: string, format: date-time, nullable: true, description: "When you confirmed that it was granted."}
+    SubscriptionFigures:
+      type: object
+      additionalProperties: false
+      required: [by_status, monthly_recurring_revenue]
+      properties:
+        by_status: {type: object, additionalProperties: {type: integer}, example: {ACTIVE: 120, PAST_DUE: 3}}
+        monthly_recurring_revenue: {type: integer, format: int64, description: Fen that the plans of active and past-due subscriptions bring in a month.}
     HistoryEntry:
       type: object
       additionalProperties: false
@@ -1450,7 +1918,9 @@ components:
 
     EventType:
       type: string
-      enum: [order.paid, order.closed, refund.succeeded, refund.failed, payment.received, refund.received, case.opened, case.resolved, reconciliation.finished]
+      enum: [order.paid, order.closed, refund.succeeded, refund.failed, payment.received, refund.received, case.opened, case.resolved, reconciliation.finished,
+             subscription.activated, subscription.renewal_upcoming, subscription.past_due, subscription.paused, subscription.resumed, subscription.changed, subscription.canceled,
+             invoice.opened, invoice.paid, invoice.payment_failed, invoice.voided]
     Event:
       type: object
       description: The body of a webhook, and an entry of the event list.
@@ -1470,10 +1940,14 @@ components:
             refund: {$ref: '#/components/schemas/Refund'}
             case: {$ref: '#/components/schemas/Case'}
             payment: {$ref: '#/components/schemas/ReceivedPayment'}
+            subscription: {$ref: '#/components/schemas/Subscription'}
+            invoice: {$ref: '#/components/schemas/Invoice'}
             reconciliation: {$ref: '#/components/schemas/Reconciliation'}
       oneOf:
         - {title: Order event, properties: {type: {enum: [order.paid, order.closed]}, data: {required: [order], maxProperties: 1}}}
-        - {title: Refund event, properties: {type: {enum: [refund.succeeded, refund.failed]}, data: {required: [order, refund], maxProperties: 2}}}
+        - {title: Refund event, properties: {type: {enum: [refund.succeeded, refund.failed]}, data: {required: [order, refund]}}}
+        - {title: Subscription event, properties: {type: {enum: [subscription.activated, subscription.renewal_upcoming, subscription.past_due, subscription.paused, subscription.resumed, subscription.changed, subscription.canceled]}, data: {required: [subscription], maxProperties: 2}}}
+        - {title: Invoice event, properties: {type: {enum: [invoice.opened, invoice.paid, invoice.payment_failed, invoice.voided]}, data: {required: [subscription, invoice], maxProperties: 2}}}
         - {title: Payment with no order, properties: {type: {enum: [payment.received]}, data: {required: [payment], maxProperties: 1}}}
         - {title: Refund with no order, properties: {type: {enum: [refund.received]}, data: {required: [refund], maxProperties: 1}}}
         - {title: Case event, properties: {type: {enum: [case.opened, case.resolved]}, data: {required: [case]}}}
@@ -1525,7 +1999,7 @@ components:
       required: [id, kind, error_class, error, dead_at]
       properties:
         id: {type: string}
-        kind: {type: string, enum: [delivery, announce, fact, check, close, recover, refund, expire, fulfill-by, follow, review, reconcile, keys, unreadable]}
+        kind: {type: string, enum: [delivery, announce, fact, check, close, recover, refund, expire, fulfill-by, follow, review, renew, mandate, reconcile, keys, unreadable]}
         error_class: {type: string, enum: [rejected, retries_exhausted, endpoint_removed, internal_error, stalled, unreadable_message]}
         error: {type: string}
         dead_at: {$ref: '#/components/schemas/Time'}

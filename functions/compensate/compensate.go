@@ -23,7 +23,7 @@ func New(host platform.Host) (lambda.Handler, error) {
 		Client: parts.Queues.Client, StreamFailures: parts.Env("STREAM_FAILURE_QUEUE"),
 		DeadLetterURLs: map[engine.Queue]string{
 			engine.RetryQueue: parts.Env("RETRY_DLQ"), engine.ChannelQueue: parts.Env("CHANNEL_DLQ"), engine.DeliveryQueue: parts.Env("DELIVERY_DLQ"),
-			engine.ReconcileQueue: parts.Env("RECONCILE_DLQ"),
+			engine.ReconcileQueue: parts.Env("RECONCILE_DLQ"), engine.BillingQueue: parts.Env("BILLING_DLQ"),
 		},
 	}
 	wechat, alipay := parts.WechatAccounts(), parts.AlipayAccounts()

@@ -11,6 +11,7 @@ import (
 	"daozhang/shared/app/payments"
 	"daozhang/shared/app/reconcile"
 	"daozhang/shared/app/refunds"
+	"daozhang/shared/app/subscriptions"
 	"daozhang/shared/channel"
 	"daozhang/shared/engine"
 	"daozhang/shared/rules/payment"
@@ -18,17 +19,18 @@ import (
 
 // App is every use case. A function gives it only the adapters that its own work needs.
 type App struct {
-	Engine     *engine.Engine
-	Inbox      *intake.Inbox
-	Orders     *orders.Orders
-	Payments   *payments.Payments
-	Refunds    *refunds.Refunds
-	Cases      *cases.Cases
-	Erasures   *erasure.Erasures
-	Dispatcher *delivery.Dispatcher
-	Days       *reconcile.Days
-	Exports    *exports.Exports
-	Reconciler *reconcile.Reconciler
+	Engine        *engine.Engine
+	Inbox         *intake.Inbox
+	Orders        *orders.Orders
+	Payments      *payments.Payments
+	Refunds       *refunds.Refunds
+	Cases         *cases.Cases
+	Erasures      *erasure.Erasures
+	Subscriptions *subscriptions.Subscriptions
+	Dispatcher    *delivery.Dispatcher
+	Days          *reconcile.Days
+	Exports       *exports.Exports
+	Reconciler    *reconcile.Reconciler
 }
 
 // New registers every kind of task and fact. first is the channel that a stack begins with.
@@ -38,6 +40,7 @@ func New(e *engine.Engine, policy payment.Policy, channels channel.Providers, fi
 	a.Orders = orders.New(e, policy, channels.Names(), a.Inbox)
 	a.Refunds = &refunds.Refunds{Engine: e, Orders: a.Orders, Inbox: a.Inbox, Cases: a.Cases, Channels: channels}
 	a.Payments = &payments.Payments{Engine: e, Orders: a.Orders, Refunds: a.Refunds, Inbox: a.Inbox, Cases: a.Cases, Channels: channels}
+	a.Subscriptions = &subscriptions.Subscriptions{Engine: e, Orders: a.Orders, Payments: a.Payments, Cases: a.Cases, Channels: channels}
 	a.Erasures = erasure.New(e, a.Orders, a.Cases)
 	a.Days = &reconcile.Days{Engine: e, Mark: policy.Mark, Channels: channels, FirstChannel: first}
 	a.Exports = &exports.Exports{Engine: e, Orders: a.Orders, Cases: a.Cases, Days: a.Days}
@@ -45,6 +48,8 @@ func New(e *engine.Engine, policy payment.Policy, channels channel.Providers, fi
 	a.Cases.GetOrder, a.Cases.GetOrders, a.Cases.ResolveOfOrder = a.Orders.Get, a.Orders.GetAll, a.Payments.ResolveCase
 	a.Refunds.Register()
 	a.Payments.Register()
+	a.Subscriptions.Register()
+	a.Erasures.Add(a.Subscriptions.Erase)
 	a.Dispatcher.Register()
 	a.Exports.Register()
 	a.Reconciler.Register()

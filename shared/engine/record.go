@@ -39,6 +39,16 @@ func (k Kind[T]) Get(ctx context.Context, store table.Store, key table.Key) (val
 	return k.Decode(it)
 }
 
+// GetWhole is Get for an item whose content is copied elsewhere. It refuses one that a later release has added to.
+func (k Kind[T]) GetWhole(ctx context.Context, store table.Store, key table.Key) (value T, _ error) {
+	it, err := store.Get(ctx, key)
+	if err != nil {
+		return value, err
+	}
+	lossy, err := decodeToRewrite(k.Formats, &it, it.Doc, &value)
+	return value, errors.Join(err, lossy)
+}
+
 // GetAll reads those that exist, each once however often it is named.
 func (k Kind[T]) GetAll(ctx context.Context, store table.Store, keys []table.Key) (values []T, _ error) {
 	items, err := store.GetAll(ctx, keys)

@@ -35,7 +35,7 @@ type DLQ interface {
 
 var backlogMetrics = map[Queue]telemetry.Metric{
 	RetryQueue: telemetry.RetryBacklog, ChannelQueue: telemetry.ChannelBacklog, DeliveryQueue: telemetry.DeliveryBacklog,
-	ReconcileQueue: telemetry.ReconcileBacklog,
+	ReconcileQueue: telemetry.ReconcileBacklog, BillingQueue: telemetry.RenewalsOverdue,
 }
 
 // Sweep wakes all work that is due, moves dead letters into the table, and takes any other steps. No step's failure

@@ -19,10 +19,11 @@ const (
 	ChannelQueue   Queue = "channel"
 	DeliveryQueue  Queue = "delivery"
 	ReconcileQueue Queue = "reconcile"
+	BillingQueue   Queue = "billing"
 )
 
 // AllQueues lists every Queue.
-var AllQueues = []Queue{RetryQueue, ChannelQueue, DeliveryQueue, ReconcileQueue}
+var AllQueues = []Queue{RetryQueue, ChannelQueue, DeliveryQueue, ReconcileQueue, BillingQueue}
 
 // Wake asks for a task to be run if it is due. Losing, repeating or hastening one does no harm.
 type Wake struct {

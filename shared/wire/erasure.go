@@ -50,6 +50,9 @@ func (d *EventData) Erase() {
 	if d.Case != nil && d.Case.Action.NoteByPerson() {
 		d.Case.Note = ""
 	}
+	if s := d.Subscription; s != nil {
+		s.UserID, s.Metadata, s.ReturnURL = "", json.RawMessage("{}"), ""
+	}
 	if d.Payment != nil {
 		d.Payment.OpenID, d.Payment.Attach = "", ""
 	}

@@ -30,6 +30,8 @@ type EventData struct {
 	Case    *Case            `json:"case,omitzero"`
 	Payment *ReceivedPayment `json:"payment,omitzero"`
 
+	Subscription   *Subscription   `json:"subscription,omitzero"`
+	Invoice        *Invoice        `json:"invoice,omitzero"`
 	Reconciliation *Reconciliation `json:"reconciliation,omitzero"`
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"daozhang/shared/engine"
 	"daozhang/shared/engine/table"
+	"daozhang/shared/rules/billing"
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/support/telemetry"
 )
@@ -104,7 +105,12 @@ func (r *Receiver) receive(ctx context.Context, n Notification, now time.Time) *
 	fact.Merchant, fact.Source, fact.ReceivedAt = cmp.Or(fact.Merchant, r.Merchant), payment.FromNotification, now
 	ctx = withFact(ctx, fact)
 
-	err = put(ctx, r.Store, fact, keep(n, verified))
+	request := keep(n, verified)
+	if _, ofMandate := fact.News.(billing.MandateHint); ofMandate {
+		// It proves nothing and names the buyer, and no erasure could find it again.
+		request = nil
+	}
+	err = put(ctx, r.Store, fact, request)
 	attrs := []slog.Attr{telemetry.NotificationsReceived.Count()}
 	switch {
 	case errors.Is(err, engine.ErrDuplicate):

@@ -29,11 +29,24 @@ type Orders struct {
 	Policy payment.Policy
 	// Channels are those at which a search looks for a number.
 	Channels []payment.Channel
+	// Followers keep other records in step with an order, such as the invoice that it pays.
+	Followers []Follower
 }
+
+// Step is one change of an order.
+type Step struct {
+	payment.Decision
+	Before  *payment.Order
+	Actor   payment.Actor
+	Command payment.Command
+}
+
+// Follower adds to the transaction that changes an order, and may refuse the change. What it sets in about goes with each of the events.
+type Follower func(ctx context.Context, tx *engine.Tx, step Step, about *wire.EventData) error
 
 // New registers the orders' deadlines, and the facts about money.
 func New(e *engine.Engine, policy payment.Policy, channels []payment.Channel, inbox *intake.Inbox) *Orders {
-	s := &Orders{e, policy, channels}
+	s := &Orders{Engine: e, Policy: policy, Channels: channels}
 	for _, news := range []payment.News{&payment.Receipt{}, &payment.Closure{}, &payment.RefundReport{}} {
 		inbox.Handle(news, s.applyFact)
 	}
@@ -141,6 +154,12 @@ func (s *Orders) DecideIn(ctx context.Context, tx *engine.Tx, record Record, act
 	if err != nil || !decision.Changed {
 		return before, err
 	}
+	step, about := Step{decision, &before, actor, command}, wire.EventData{}
+	for _, follow := range s.Followers {
+		if err := follow(ctx, tx, step, &about); err != nil {
+			return before, err
+		}
+	}
 	record.Order = decision.Order
 	order := &record.Order
 	if start, starts := command.(payment.StartPayment); starts && len(order.Payments) > len(before.Payments) {
@@ -167,7 +186,7 @@ func (s *Orders) DecideIn(ctx context.Context, tx *engine.Tx, record Record, act
 	if order.Status != payment.OrderWaiting {
 		record.TasksAt = time.Time{}
 	}
-	if change, metrics := changeOf(actor, command, &decision); change.Events == nil && order.Locator != "" && len(record.Changes) < maxKeptChanges {
+	if change, metrics := changeOf(&step, about); change.Events == nil && order.Locator != "" && len(record.Changes) < maxKeptChanges {
 		record.Changes = append(slices.Clip(record.Changes), history.Keep(ctx, tx, change, metrics...))
 	} else {
 		history.Record(ctx, tx, change, metrics...)
@@ -176,10 +195,10 @@ func (s *Orders) DecideIn(ctx context.Context, tx *engine.Tx, record Record, act
 	return decision.Order, nil
 }
 
-func changeOf(actor payment.Actor, command payment.Command, decision *payment.Decision) (_ history.Change, metrics []telemetry.Metric) {
-	order := &decision.Order
-	change := history.Change{Stream: order.ID, Version: order.Version, Merchant: order.Merchant, Actor: actor, Action: command.Action()}
-	switch command := command.(type) {
+func changeOf(step *Step, about wire.EventData) (_ history.Change, metrics []telemetry.Metric) {
+	order := &step.Order
+	change := history.Change{Stream: order.ID, Version: order.Version, Merchant: order.Merchant, Actor: step.Actor, Action: step.Command.Action()}
+	switch command := step.Command.(type) {
 	case payment.ApplyFact:
 		change.Fact, change.Source = intake.FactID(command.Fact), command.Fact.Source
 	case payment.Fulfill:
@@ -187,11 +206,14 @@ func changeOf(actor payment.Actor, command payment.Command, decision *payment.De
 			metrics = append(metrics, telemetry.FulfilledUnpaid)
 		}
 	}
+	if order.Invoice != "" && order.Credited() != nil && step.Before.Credited() == nil {
+		metrics = append(metrics, telemetry.OrdersPaid)
+	}
 	if order.Version == 1 {
 		change.Action, metrics = payment.Open{}.Action(), append(metrics, telemetry.OrdersCreated)
 	}
-	for _, event := range decision.Events {
-		var data wire.EventData
+	for _, event := range step.Events {
+		data := about
 		if event.Refund != nil {
 			data.Refund = new(wire.RefundOf(order, event.Refund))
 		}

@@ -58,7 +58,7 @@ func (s *Payments) CheckBeforeSwitch(ctx context.Context, order *payment.Order) 
 // PickCheckout makes the live payment the one that pick asks for. pick sees the order as it is when the change
 // is decided, again after each conflict, and returns nil to leave it alone.
 func (s *Payments) PickCheckout(ctx context.Context, seen *payment.Order, pick func(*payment.Order) *payment.Request) (payment.Order, error) {
-	return s.start(ctx, payment.ActorBuyer, func(tx *engine.Tx) (orders.Record, *payment.Request, error) {
+	return s.Start(ctx, payment.ActorBuyer, func(tx *engine.Tx) (orders.Record, *payment.Request, error) {
 		order, err := s.Orders.Load(ctx, tx, seen.Merchant, seen.No)
 		if err != nil || !order.Payable(s.Engine.Now()) {
 			return order, nil, err

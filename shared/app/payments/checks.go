@@ -2,6 +2,7 @@ package payments
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -60,7 +61,25 @@ func (s *Payments) checkEarly(ctx context.Context, task *checkTask) (engine.Next
 
 func (s *Payments) checkLate(ctx context.Context, task *orders.WorkTask, order *payment.Order, p *payment.Payment) (engine.Next, error) {
 	err := s.check(ctx, order, p)
+	if err == nil && p.Intent.Method.Charges() && p.Status == payment.Initial {
+		err = s.repeatCharge(ctx, order)
+	}
 	return engine.AgainAt(order.NextCheck(p, s.notBefore(task.Due))), err
+}
+
+// repeatCharge sends again a charge whose outcome is unknown, since no buyer will ask. A channel charges one number at most once.
+func (s *Payments) repeatCharge(ctx context.Context, seen *payment.Order) error {
+	_, err := s.Start(ctx, payment.ActorSystem, func(tx *engine.Tx) (orders.Record, *payment.Request, error) {
+		order, err := s.Orders.Load(ctx, tx, seen.Merchant, seen.No)
+		if live := order.Live(); live == nil || live.Status != payment.Initial || !order.Payable(s.Engine.Now()) {
+			return order, nil, err
+		}
+		return order, &order.Terms.Payment, err
+	})
+	if _, refused := errors.AsType[*payment.Error](err); refused {
+		return nil // the order has recorded it, or the next check tries again
+	}
+	return err
 }
 
 // notBefore is now, or the due time of a run that began a moment early and must not be scheduled a second time.

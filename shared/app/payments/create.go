@@ -12,6 +12,7 @@ import (
 	"daozhang/shared/app/orders"
 	"daozhang/shared/channel"
 	"daozhang/shared/engine"
+	"daozhang/shared/rules/billing"
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/support/telemetry"
 )
@@ -30,9 +31,12 @@ func (s *Payments) CreateOrder(ctx context.Context, caller access.Caller, terms 
 	if err := cmp.Or(caller.Require(access.Sellers), terms.Validate()); err != nil {
 		return payment.Order{}, err
 	}
+	if billing.NamesInvoice(terms.No) {
+		return payment.Order{}, payment.InvalidField("order_no", "has the shape of the numbers that are kept for invoices' orders")
+	}
 	began, fresh := s.Engine.Now(), s.Orders.NewRecord(caller.Merchant, terms, checkoutBase)
 	fresh.Traceparent = telemetry.From(ctx).Traceparent
-	order, err := s.start(ctx, caller.Actor, func(tx *engine.Tx) (orders.Record, *payment.Request, error) {
+	order, err := s.Start(ctx, caller.Actor, func(tx *engine.Tx) (orders.Record, *payment.Request, error) {
 		order, err := s.Orders.Load(ctx, tx, caller.Merchant, terms.No)
 		if payment.IsKind(err, payment.NotFound) {
 			order, err = fresh, nil
@@ -63,7 +67,7 @@ func (s *Payments) StartPayment(ctx context.Context, caller access.Caller, order
 	if err := caller.Require(access.Sellers); err != nil {
 		return payment.Order{}, err
 	}
-	return s.start(ctx, caller.Actor, func(tx *engine.Tx) (orders.Record, *payment.Request, error) {
+	return s.Start(ctx, caller.Actor, func(tx *engine.Tx) (orders.Record, *payment.Request, error) {
 		order, err := s.Orders.Load(ctx, tx, caller.Merchant, orderNo)
 		if err == nil {
 			err = agrees(order.Terms)
@@ -72,8 +76,8 @@ func (s *Payments) StartPayment(ctx context.Context, caller access.Caller, order
 	})
 }
 
-// start stores the intent to pay and only then calls the channel. plan loads the order and says what to ask for, if anything.
-func (s *Payments) start(ctx context.Context, actor payment.Actor, plan func(*engine.Tx) (orders.Record, *payment.Request, error)) (payment.Order, error) {
+// Start stores the intent to pay and only then calls the channel. plan loads the order and says what to ask for, if anything.
+func (s *Payments) Start(ctx context.Context, actor payment.Actor, plan func(*engine.Tx) (orders.Record, *payment.Request, error)) (payment.Order, error) {
 	var (
 		before  orders.Record
 		order   payment.Order
@@ -114,7 +118,7 @@ func (s *Payments) start(ctx context.Context, actor payment.Actor, plan func(*en
 		return err
 	}}
 	// A write that landed and was sent again reads as a conflict, so our own new payment may be in the order as last read.
-	if p.Index >= len(before.Payments) || p.Creation.Claim == claim && p.Creation.LastCall.Equal(p.CreatedAt) {
+	if isNew := p.Index >= len(before.Payments) || p.Creation.Claim == claim && p.Creation.LastCall.Equal(p.CreatedAt); isNew && !request.Method.Charges() {
 		steps = append(steps, func() error {
 			s.startEarlyChecks(ctx, &order, p)
 			return nil

@@ -30,11 +30,12 @@ type Parts struct {
 
 var queueVariables = map[engine.Queue]string{
 	engine.RetryQueue: "RETRY_QUEUE", engine.ChannelQueue: "CHANNEL_QUEUE", engine.DeliveryQueue: "DELIVERY_QUEUE", engine.ReconcileQueue: "RECONCILE_QUEUE",
+	engine.BillingQueue: "BILLING_QUEUE",
 }
 
-// New starts a function that changes orders, which can start work on any of three queues.
+// New starts a function that changes orders, which can start work on any of four queues.
 func New(host platform.Host, function string) Parts {
-	return NewWith(host, function, engine.RetryQueue, engine.ChannelQueue, engine.DeliveryQueue)
+	return NewWith(host, function, engine.RetryQueue, engine.ChannelQueue, engine.DeliveryQueue, engine.BillingQueue)
 }
 
 // NewWith starts a function that uses those queues alone.

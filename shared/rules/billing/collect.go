@@ -71,7 +71,7 @@ func (d *draft) addOrder(invoice *Invoice, lifetime time.Duration, charge paymen
 	invoice.Attempts++
 	d.order = payment.Terms{
 		No: fmt.Sprintf("%s-%d", invoice.ID(), invoice.Attempts), Amount: invoice.Amount, Description: invoice.Lines[0].Description,
-		ExpiresIn: int64(lifetime / time.Second), UserID: d.UserID, ReturnURL: d.ReturnURL, Invoice: invoice.ID(), Payment: charge,
+		ExpiresIn: int64(lifetime / time.Second), UserID: d.User(), ReturnURL: d.ReturnURL, Invoice: invoice.ID(), Payment: charge,
 	}
 	invoice.Orders = append(invoice.Orders, Collection{d.order.No, charge.Method != ""})
 }

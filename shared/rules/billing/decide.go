@@ -35,6 +35,14 @@ type Decision struct {
 	AskAboutMandate bool
 }
 
+// Latest is an invoice as the decision leaves it.
+func (d *Decision) Latest(invoice Invoice) Invoice {
+	if i := slices.IndexFunc(d.Invoices, func(changed Invoice) bool { return changed.Number == invoice.Number }); i >= 0 {
+		return d.Invoices[i]
+	}
+	return invoice
+}
+
 // draft is a subscription in the middle of a decision.
 type draft struct {
 	Subscription

@@ -144,7 +144,9 @@ func (d *draft) issueRenewal(term Term) {
 	if d.Mandate.Status == MandateActive {
 		// The buyer may have ended it in their wallet, and the notification been lost.
 		d.askAboutMandate = true
-		d.Mandate.Unwanted = d.Mandate.Unwanted || !d.Mandate.carries(term.Plan)
+	}
+	if !d.Mandate.carries(term.Plan) {
+		d.dropMandate()
 	}
 }
 
@@ -222,4 +224,11 @@ func (c Void) apply(d *draft) error {
 		d.void(open)
 	}
 	return nil
+}
+
+// NamesInvoice reports whether an order's number has the shape of one that is made for an invoice.
+func NamesInvoice(orderNo string) bool {
+	id, _, cut := strings.Cut(orderNo, "-")
+	key, wellFormed := ParseInvoiceID(id)
+	return cut && wellFormed && strings.Trim(key.Subscription, payment.DigestAlphabet) == ""
 }

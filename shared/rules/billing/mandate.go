@@ -110,6 +110,12 @@ func (c OfferMandate) record(d *draft) {
 	d.Mandate.Terms, d.Mandate.Rules, d.Mandate.Unwanted = c.Terms, c.Rules, false
 }
 
+// SubscriptionOfMandate is the ID in a mandate's code, if the code has the shape of one that a stack made.
+func SubscriptionOfMandate(code string) (id string, shaped bool) {
+	const withTwoDigits = 30
+	return payment.LocatorIn(code[:min(len(code), withTwoDigits)])
+}
+
 func (d *draft) dropMandate() {
 	if d.Mandate.Status == MandatePending || d.Mandate.Status == MandateActive {
 		d.Mandate.Unwanted = true

@@ -51,14 +51,11 @@ type Terms struct {
 
 // Validate names the first field that breaks a limit. Metadata must already be a JSON object.
 func (t Terms) Validate() error {
-	if t.UserID == "" {
-		return payment.InvalidField("user_id", "is required")
-	}
-	return cmp.Or(payment.ValidateNumber("subscription_no", t.No), payment.ValidateNumber("plan_no", t.PlanNo), payment.ValidateBuyer(t.UserID, t.Metadata, t.ReturnURL))
+	return cmp.Or(payment.ValidateNumber("subscription_no", t.No), payment.ValidateNumber("plan_no", t.PlanNo), payment.ValidateUserID(t.UserID), payment.ValidateBuyer(t.UserID, t.Metadata, t.ReturnURL))
 }
 
-// Repeats returns nil if t asks for the same subscription as first did, and otherwise names a field that differs.
-func (t Terms) Repeats(first Terms) error {
+// repeats returns nil if t asks for the same subscription as first did, and otherwise names a field that differs.
+func (t Terms) repeats(first Terms) error {
 	var field string
 	switch {
 	case t.PlanNo != first.PlanNo:
@@ -103,6 +100,7 @@ type Subscription struct {
 	// EndReason with no EndedAt means that the subscription ends when its cover does.
 	EndReason EndReason `json:"end_reason,omitzero"`
 	EndedAt   time.Time `json:"ended_at,omitzero"`
+	Erased    bool      `json:"erased,omitzero"`
 
 	// Issued counts all of its invoices.
 	Issued int       `json:"issued,omitzero"`

@@ -41,7 +41,7 @@ func (m Mark) Number(locator string, attempt int) string {
 
 // LocatorIn is the locator in a trade number, if it has the shape of one that a stack made. Only the order can confirm it.
 func LocatorIn(tradeNo string) (_ string, shaped bool) {
-	if !hasOurLength(tradeNo) || strings.Trim(tradeNo[:markLength+IDLength], base32Alphabet) != "" {
+	if !hasOurLength(tradeNo) || strings.Trim(tradeNo[:markLength+IDLength], DigestAlphabet) != "" {
 		return "", false
 	}
 	return tradeNo[markLength : markLength+IDLength], true
@@ -79,5 +79,5 @@ func (m Mark) Maker(number string) Maker {
 	return MadeElsewhere
 }
 
-// With no 0, 1, 8 or 9 in it, a merchant's own DZ followed by a date is not taken for a stack's number.
-const base32Alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"
+// DigestAlphabet is that of base 32. With no 0, 1, 8 or 9 in it, a merchant's own DZ followed by a date is not taken for a stack's number.
+const DigestAlphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"

@@ -65,6 +65,9 @@ type Fulfilment struct {
 	Reference string    `json:"reference,omitzero"`
 }
 
+// CheckoutPath is followed by an order's token in the URL of its buyer's page.
+const CheckoutPath = "/pay/"
+
 // NewOrder returns an order that is not stored yet. The caller supplies the random id and token.
 func NewOrder(merchant Merchant, terms Terms, id, token, checkoutURL string, now time.Time) Order {
 	return Order{

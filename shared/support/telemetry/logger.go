@@ -79,7 +79,7 @@ func (h handler) Handle(ctx context.Context, record slog.Record) error {
 	}
 	ids := From(ctx)
 	for _, id := range [...]struct{ key, value string }{
-		{"merchant", ids.Merchant}, {"order_no", ids.Order}, {"out_trade_no", ids.Trade}, {"transaction_id", ids.Transaction}, {"task_id", ids.Task},
+		{"merchant", ids.Merchant}, {"subscription_no", ids.Subscription}, {"order_no", ids.Order}, {"out_trade_no", ids.Trade}, {"transaction_id", ids.Transaction}, {"task_id", ids.Task},
 		{"request_id", ids.Request}, {"trace_id", ids.Trace}, {"traceparent", string(ids.Traceparent)}, {"invocation_id", ids.Invocation},
 	} {
 		if id.value != "" {

@@ -95,4 +95,7 @@ const (
 	RetryBacklog    Metric = "RetryBacklog"
 	ChannelBacklog  Metric = "ChannelBacklog"
 	DeliveryBacklog Metric = "DeliveryBacklog"
+	RenewalsOverdue Metric = "RenewalsOverdue"
+	// RenewalsWaiting counts the steps of charges that a channel did not answer.
+	RenewalsWaiting Metric = "RenewalsWaiting"
 )

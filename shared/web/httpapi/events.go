@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"daozhang/shared/app/history"
+	"daozhang/shared/rules/billing"
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/wire"
 )
@@ -14,6 +15,12 @@ func (s *Server) listEvents(c call, _ none) (list wire.List[wire.RawEvent], err 
 	page, err := c.page(maxLimit)
 	if err != nil {
 		return list, err
+	}
+	if subscriptionNo := c.param("subscription_no"); subscriptionNo != "" {
+		if c.param("order_no") != "" {
+			return list, payment.InvalidField("subscription_no", "cannot be given along with order_no")
+		}
+		filter.Stream = billing.Locator(c.Merchant, subscriptionNo)
 	}
 	if orderNo := c.param("order_no"); orderNo != "" {
 		order, err := s.App.Orders.Get(c.Context(), c.Merchant, orderNo)

@@ -13,9 +13,6 @@ import (
 	"daozhang/shared/wire"
 )
 
-// CheckoutPath is followed by an order's token in the URL of its buyer's page.
-const CheckoutPath = "/pay/"
-
 func shown(order payment.Order, err error) (wire.Order, error) { return wire.OrderOf(&order), err }
 
 func (c call) orderNo() string { return c.PathValue("order_no") }
@@ -42,7 +39,7 @@ func (s *Server) createOrder(c call, body wire.CreateOrder) (order wire.Order, e
 		}
 	}
 	ctx := telemetry.WithTraceparent(c.Context(), telemetry.ParseTraceparent(c.Header.Get(telemetry.TraceparentHeader)))
-	return shown(s.App.Payments.CreateOrder(ctx, c.Caller, terms, s.Scheme+"://"+c.Host+CheckoutPath))
+	return shown(s.App.Payments.CreateOrder(ctx, c.Caller, terms, s.Scheme+"://"+c.Host+payment.CheckoutPath))
 }
 
 func (s *Server) startPayment(c call, body wire.StartPayment) (wire.Order, error) {

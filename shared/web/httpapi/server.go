@@ -52,7 +52,8 @@ func (s *Server) Mount(mux Mux) {
 	route(r, "POST /v1/orders/{order_no}/refunds", s.refundOrder)
 	route(r, "GET /v1/refunds", paged(maxLimit, s.listRefunds), append([]string{"limit", "cursor"}, orders.RefundFilterParameters...)...)
 
-	route(r, "GET /v1/events", s.listEvents, "order_no", "type", "since", "limit", "cursor")
+	s.mountBilling(r)
+	route(r, "GET /v1/events", s.listEvents, "order_no", "subscription_no", "type", "since", "limit", "cursor")
 	route(r, "GET /v1/events/{id}", s.getEvent)
 	route(r, "POST /v1/events/{id}/resend", s.resendEvent)
 

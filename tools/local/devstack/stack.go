@@ -21,6 +21,7 @@ import (
 	"daozhang"
 	"daozhang/functions/alert"
 	"daozhang/functions/api"
+	"daozhang/functions/billing"
 	"daozhang/functions/certificates"
 	"daozhang/functions/channel"
 	"daozhang/functions/compensate"
@@ -51,6 +52,7 @@ var Functions = map[string]platform.Function{
 	"NotifyFunction":       notify.New,
 	"OrderUpdateFunction":  orderupdate.New,
 	"ApiFunction":          api.New,
+	"BillingFunction":      billing.New,
 	"ChannelFunction":      channel.New,
 	"DeliverFunction":      deliver.New,
 	"CompensateFunction":   compensate.New,
