@@ -20,7 +20,7 @@ func (s *Payments) WatchCheckout(ctx context.Context, token string) (payment.Ord
 	for i := range order.Payments {
 		var failed error
 		p := &order.Payments[i]
-		ctx := telemetry.With(ctx, telemetry.IDs{Order: order.No, Trade: p.Trade.No})
+		ctx := telemetry.With(ctx, telemetry.IDs{Order: order.No, Trade: p.Trade.No, Traceparent: order.Traceparent})
 		switch {
 		case !p.Unsettled() || p.Status == payment.Initial:
 		case !p.Closing:
