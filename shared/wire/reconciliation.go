@@ -61,12 +61,17 @@ type Report struct {
 	// ChecksFulfilment says whether paid orders were expected to be fulfilled.
 	ChecksFulfilment bool             `json:"checks_fulfillment"`
 	Counts           DifferenceCounts `json:"counts"`
+	// Reviewed counts those of the unresolved differences whose case has been resolved since.
+	Reviewed int `json:"reviewed,omitzero"`
 	// CaseID is the one case that stands for all differences on a day with too many for a case each.
 	CaseID string `json:"case_id,omitzero"`
 	// Differences are the first of them. NextCursor leads to the rest.
 	Differences []bill.Difference `json:"differences"`
 	NextCursor  *string           `json:"next_cursor"`
 }
+
+// ToReview counts the differences whose case is still open.
+func (r *Report) ToReview() int { return r.Counts.Unresolved - r.Reviewed }
 
 // Gap is how far the bill's payments and refunds are above ours and the skipped rows together. Failed refunds are left out.
 // A day with no difference can have one: a row near midnight, for instance, may be in the books of the day beside it.
@@ -125,8 +130,12 @@ type Month struct {
 type MonthDay struct {
 	Date payment.Date `json:"date"`
 	Money
-	Counts DifferenceCounts `json:"counts"`
+	Counts   DifferenceCounts `json:"counts"`
+	Reviewed int              `json:"reviewed,omitzero"`
 }
+
+// ToReview counts the differences whose case is still open.
+func (d MonthDay) ToReview() int { return d.Counts.Unresolved - d.Reviewed }
 
 // BillLine is one row of a day's bill, with what we hold of it now.
 type BillLine struct {

@@ -35,22 +35,25 @@ func paymentRow(t *trade) billRow {
 	}
 }
 
-// ledgerRowsLocked returns the day's true rows.
-func (s *Simulator) ledgerRowsLocked(date string) []billRow {
+// rowsLocked returns every day's true rows.
+func (s *Simulator) rowsLocked() []billRow {
 	var rows []billRow
 	for _, t := range s.trades {
-		if t.receipt != nil && simkit.BillDate(t.receipt.at) == date {
+		if t.receipt != nil {
 			rows = append(rows, paymentRow(t))
 		}
 	}
 	for _, r := range s.refunds {
-		if simkit.BillDate(r.CreatedAt) == date {
-			row := paymentRow(r.trade)
-			row.outRequestNo, row.at, row.amount, row.coupon = r.OutRequestNo, r.CreatedAt, amount(r.Amount), r.couponShare
-			rows = append(rows, row)
-		}
+		row := paymentRow(r.trade)
+		row.outRequestNo, row.at, row.amount, row.coupon = r.OutRequestNo, r.CreatedAt, amount(r.Amount), r.couponShare
+		rows = append(rows, row)
 	}
 	return rows
+}
+
+// ledgerRowsLocked returns the day's true rows.
+func (s *Simulator) ledgerRowsLocked(date string) []billRow {
+	return slices.DeleteFunc(s.rowsLocked(), func(row billRow) bool { return simkit.BillDate(row.at) != date })
 }
 
 // badBillArguments is spelled as Alipay spells it.
@@ -82,8 +85,8 @@ func (s *Simulator) PublishBill(date string) error {
 	return nil
 }
 
-// publishedRows returns a day's rows with its changes made, for the caller to keep.
-func (s *Simulator) publishedRows(start time.Time) ([]billRow, BillChanges, error) {
+// standingRows returns a day's rows with its changes made, for the caller to keep.
+func (s *Simulator) standingRows(start time.Time) (_ []billRow, _ BillChanges, ready bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	date, age := simkit.BillDate(start), time.Since(start)
@@ -96,29 +99,38 @@ func (s *Simulator) publishedRows(start time.Time) ([]billRow, BillChanges, erro
 	for _, edit := range changes.Rows {
 		rows, _ = edit.apply(rows) // An early bill may predate the edited row.
 	}
+	return rows, changes, ready
+}
+
+func whyNoBill(start time.Time, ready bool, rows int, empty EmptyDay) error {
 	switch {
 	case start.AddDate(billKeptYears, 0, 1).Before(time.Now()):
-		return nil, changes, refuse("isp.bill_date_before_registration", "only the last six years' bills are offered")
-	case !ready, changes.Missing, len(rows) == 0 && changes.Empty == EmptyNotExist:
-		return nil, changes, refuse("isp.bill_not_exist", "账单不存在")
-	case len(rows) == 0 && changes.Empty != EmptyFile:
-		return nil, changes, refuse("isp.no_bill_data", "无账单数据")
+		return refuse("isp.bill_date_before_registration", "only the last six years' bills are offered")
+	case !ready, rows == 0 && empty == EmptyNotExist:
+		return refuse("isp.bill_not_exist", "账单不存在")
+	case rows == 0 && empty != EmptyFile:
+		return refuse("isp.no_bill_data", "无账单数据")
 	}
-	return rows, changes, nil
+	return nil
+}
+
+type billQuery struct {
+	Type string `json:"bill_type"`
+	Date string `json:"bill_date"`
 }
 
 func (s *Simulator) applyForBill(r apiRequest) ([]byte, error) {
-	var q struct {
-		Type string `json:"bill_type"`
-		Date string `json:"bill_date"`
-	}
+	var q billQuery
 	undecodable := r.decode(&q)
 	start, badDate := startOfDay(q.Date)
-	if undecodable != nil || badDate != nil || q.Type != "trade" {
-		return nil, badBillArguments("bill_type must be trade, and bill_date yyyy-MM-dd")
+	if undecodable != nil || badDate != nil || q.Type != "trade" && q.Type != fundBillType {
+		return nil, badBillArguments("bill_type must be trade or signcustomer, and bill_date yyyy-MM-dd")
 	}
-	rows, changes, err := s.publishedRows(start)
-	if err != nil {
+	if q.Type == fundBillType {
+		return s.applyForFundBill(r, start)
+	}
+	rows, changes, ready := s.standingRows(start)
+	if err := whyNoBill(start, ready && !changes.Missing, len(rows), changes.Empty); err != nil {
 		return nil, err
 	}
 	file, err := renderBill(s.sellerID+"0156", start, rows, changes.BillShape)
@@ -128,11 +140,15 @@ func (s *Simulator) applyForBill(r apiRequest) ([]byte, error) {
 	if changes.Truncated {
 		file = file[:len(file)/2]
 	}
+	return s.billTicket(r, s.downloads.Offer(file), len(rows))
+}
+
+func (s *Simulator) billTicket(r apiRequest, token string, rows int) ([]byte, error) {
 	var fileCode string
-	if len(rows) == 0 {
+	if rows == 0 {
 		fileCode = "EMPTY_DATA_WITH_BILL_FILE"
 	}
-	query := url.Values{"app_id": {s.appID}, "token": {s.downloads.Offer(file)}}
+	query := url.Values{"app_id": {s.appID}, "token": {token}}
 	return json.Marshal(struct {
 		outcome
 		URL      string `json:"bill_download_url"`
@@ -142,7 +158,7 @@ func (s *Simulator) applyForBill(r apiRequest) ([]byte, error) {
 
 // downloadBill is no gateway call: it has no signature, and its errors are HTTP statuses.
 func (s *Simulator) downloadBill(w http.ResponseWriter, r *http.Request) {
-	call := simkit.Call{At: time.Now(), Operation: simkit.OpDownload, Host: r.Host, URI: r.URL.RequestURI()}
+	call := simkit.Call{At: time.Now(), Operation: simkit.DownloadOf(r.URL.Query().Get("token")), Host: r.Host, URI: r.URL.RequestURI()}
 	answered := s.engine.Record(call)
 	status, contentType, body := http.StatusBadGateway, "text/html", []byte(simkit.GatewayPage)
 	var file []byte

@@ -74,26 +74,14 @@ func (shape BillShape) detailLine(r billRow) string {
 	}, ",")
 }
 
-// renderBill writes the zip: the summary, then the detail, with names and contents in GBK.
+// renderBill writes the zip: the summary, then the detail.
 func renderBill(account string, start time.Time, rows []billRow, shape BillShape) ([]byte, error) {
 	slices.SortStableFunc(rows, func(a, b billRow) int { return a.at.Compare(b.at) })
-	// The time of export is fixed, so that every download of the same rows has the same bytes.
-	exported := "#导出时间：[" + start.Add(billReadyAfter).Format(billTime) + "]"
-	sheet := func(title, header string, lines []string, footers ...string) string {
-		ruler := strings.Repeat("-", 40)
-		return strings.Join(slices.Concat([]string{
-			"#支付宝" + title + "查询",
-			"#账号：[" + account + "]",
-			"#起始日期：[" + start.Format(billTime) + "]   终止日期：[" + start.Add(day).Format(billTime) + "]",
-			"#" + ruler + title + "列表" + ruler,
-			header,
-		}, lines, []string{"#" + ruler + title + "列表结束" + ruler}, footers, []string{exported, ""}), "\r\n")
-	}
+	day := billDay{account, start}
 	all := tallyOf(rows...)
 	paid, refunded := tallyByKind(rows)
 	sums := fmt.Sprintf("%d,%d,%s,%s,0.00,%s,0.00,%s,0.00,%s", paid.count, refunded.count, all.ordered, all.received, all.coupon, all.fee, all.received+all.fee)
-	type file struct{ name, content string }
-	files := []file{{"业务明细(汇总)", sheet("业务汇总", summaryHeader, []string{"\t,\t," + sums, "合计,," + sums})}}
+	files := []billFile{{"业务明细(汇总)", day.sheet("业务汇总", summaryHeader, []string{"\t,\t," + sums, "合计,," + sums})}}
 	header, parts := detailHeader, max(shape.Parts, 1)
 	if shape.ShortHeader {
 		header = strings.Replace(header, "/请求号", "", 1)
@@ -104,15 +92,39 @@ func renderBill(account string, start time.Time, rows []billRow, shape BillShape
 			name += "_" + strconv.Itoa(i+1)
 		}
 		paid, refunded := tallyByKind(part)
-		files = append(files, file{name, sheet("业务明细", header, simkit.ViewAll(part, shape.detailLine),
+		files = append(files, billFile{name, day.sheet("业务明细", header, simkit.ViewAll(part, shape.detailLine),
 			fmt.Sprintf("#交易合计：%d笔，商家实收共%s元，商家优惠共%s元", paid.count, paid.received, paid.coupon),
 			fmt.Sprintf("#退款合计：%d笔，商家实收退款共%s元，商家优惠退款共%s元", refunded.count, refunded.received, refunded.coupon))})
 	}
+	return day.zip(files)
+}
 
+// billDay is what every file of one bill says about itself.
+type billDay struct {
+	account string
+	start   time.Time
+}
+
+type billFile struct{ name, content string }
+
+func (d billDay) sheet(title, header string, lines []string, footers ...string) string {
+	// The time of export is fixed, so that every download of the same rows has the same bytes.
+	exported, ruler := "#导出时间：["+d.start.Add(billReadyAfter).Format(billTime)+"]", strings.Repeat("-", 40)
+	return strings.Join(slices.Concat([]string{
+		"#支付宝" + title + "查询",
+		"#账号：[" + d.account + "]",
+		"#起始日期：[" + d.start.Format(billTime) + "]   终止日期：[" + d.start.Add(day).Format(billTime) + "]",
+		"#" + ruler + title + "列表" + ruler,
+		header,
+	}, lines, []string{"#" + ruler + title + "列表结束" + ruler}, footers, []string{exported, ""}), "\r\n")
+}
+
+// zip writes names and contents in GBK.
+func (d billDay) zip(files []billFile) ([]byte, error) {
 	var packed bytes.Buffer
 	archive := zip.NewWriter(&packed)
 	for _, file := range files {
-		name := gbk(account + "_" + start.Format("20060102") + "_" + file.name + ".csv")
+		name := gbk(d.account + "_" + d.start.Format("20060102") + "_" + file.name + ".csv")
 		entry, err := archive.CreateHeader(&zip.FileHeader{Name: name, NonUTF8: true, Method: zip.Deflate})
 		if err != nil {
 			return nil, err

@@ -32,7 +32,7 @@ func otherSpelling(op simkit.Operation, subCode string) string {
 		return "TRADE_NOT_EXIST"
 	case op == simkit.OpClose && subCode == subTradeStatusError:
 		return "ACQ.REASON_TRADE_STATUS_INVALID"
-	case op == simkit.OpBill:
+	case op == simkit.OpBill || op == simkit.OpFundBill:
 		return strings.ToUpper(strings.TrimPrefix(subCode, "isp."))
 	default:
 		return subCode
@@ -46,7 +46,7 @@ func (s *Simulator) distort(f simkit.Fault, call simkit.Call, inner []byte, err 
 	switch canned := cannedErrors[f.Kind]; {
 	case canned != nil && f.Code+f.SubCode != "":
 		err = gatewayError(cmp.Or(f.Code, codeBusiness), f.SubCode, f.Message)
-	case f.Kind == simkit.FaultThrottle && call.Operation == simkit.OpBill:
+	case f.Kind == simkit.FaultThrottle && (call.Operation == simkit.OpBill || call.Operation == simkit.OpFundBill):
 		err = refuse("SYSTEM_RATE_LIMIT", cmp.Or(f.Message, "系统限流"))
 	case canned != nil:
 		changed := *canned

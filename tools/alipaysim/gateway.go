@@ -75,6 +75,9 @@ func (s *Simulator) serveGateway(w http.ResponseWriter, r *http.Request) {
 		err = gatewayError(codeInvalid, "isv.invalid-parameter", "unreadable body: "+unreadable.Error())
 	}
 	m, known := methods[p["method"]]
+	if asked := (billQuery{}); m.op == simkit.OpBill && p.decode(&asked) == nil && asked.Type == fundBillType {
+		m.op = simkit.OpFundBill
+	}
 	fromBrowser := m.op == simkit.OpCreate && p["method"] != methodPrecreate
 	if fromBrowser && simkit.InWeChat(r) {
 		simkit.Cashier{Channel: channel.Name}.Refuse(w, errInWeChat)

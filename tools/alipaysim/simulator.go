@@ -71,6 +71,9 @@ type Quirks struct {
 // Simulator is an http.Handler for /gateway.do, /alipay/ and /sim/. It is safe for concurrent use.
 type Simulator struct {
 	simkit.Switches
+	// Funds is the balance that the account bills follow.
+	Funds simkit.Funds
+
 	engine          *simkit.Engine
 	mux             *http.ServeMux
 	appID, sellerID string
@@ -113,6 +116,7 @@ func New(opts Options) (*Simulator, error) {
 		earlyBills:  map[string][]billRow{},
 		billChanges: map[string]BillChanges{},
 	}
+	s.Funds.Trades = s.tradeFunds
 	s.certificates = sync.OnceValue(s.issueCertificates)
 	if err := cmp.Or(s.SetKeyMode(cmp.Or(opts.KeyMode, KeyModePublicKey)), s.SetConsoleURL(opts.ConsoleURL)); err != nil {
 		s.Close()
@@ -201,6 +205,7 @@ func (s *Simulator) controls() http.Handler {
 		s.SetQuirks(q)
 		return nil
 	}))
+	s.Funds.Route(mux)
 	simkit.RouteBills(mux, s.PublishBill, s.ChangeBill)
 	return simkit.SameOrigin(mux)
 }

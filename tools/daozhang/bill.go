@@ -24,14 +24,21 @@ type billTotals struct {
 	Refunds  bill.Tally `json:"refunds"`
 }
 
+// fundTotals takes its place for a fund-flow bill.
+type fundTotals struct {
+	Income   bill.Tally `json:"income"`
+	Spending bill.Tally `json:"spending"`
+}
+
 func billCommand() *cobra.Command {
 	var encoding billEncoding
 	var channel billChannel
 	var asJSON bool
 	command := &cobra.Command{
 		Use:   "bill FILE",
-		Short: "Check a WeChat Pay or Alipay trade bill and print its totals, offline",
-		Long: "Reads a trade bill (交易账单), as downloaded or as a spreadsheet saved it, and checks its rows against its summary.\n" +
+		Short: "Check a WeChat Pay or Alipay bill and print its totals, offline",
+		Long: "Reads a trade bill (交易账单) or a fund-flow bill (资金账单, or Alipay's 账务明细), as downloaded or as a spreadsheet\n" +
+			"saved it, and checks its rows against its summary.\n" +
 			"A file that is cut short or does not add up is refused with the line and the cause. FILE may be - for standard input.\n" +
 			"WeChat Pay's may be gzip. Alipay's is the zip, or the detail file (业务明细.csv) in it; only the zip has a total to\n" +
 			"check the fees against.",
@@ -45,12 +52,16 @@ func billCommand() *cobra.Command {
 		},
 		RunE: func(command *cobra.Command, args []string) error {
 			file, err := fromBillFile(command, args[0], func(from io.Reader) (finance.BillFile, error) {
-				return finance.ReadBill(command.Context(), from, finance.Format{Channel: payment.Channel(channel), Encoding: string(encoding)})
+				return finance.ReadAnyBill(command.Context(), from, finance.Format{Channel: payment.Channel(channel), Encoding: string(encoding)})
 			})
-			if err != nil {
+			switch {
+			case err != nil:
 				return err
-			}
-			if asJSON {
+			case file.Funds != nil && asJSON:
+				return printJSON(command.OutOrStdout(), fundTotals{file.Funds.Income, file.Funds.Spending})
+			case file.Funds != nil:
+				return printFunds(command.OutOrStdout(), payment.Channel(channel), file.Funds)
+			case asJSON:
 				return printJSON(command.OutOrStdout(), billTotals{file.Totals.Payments, file.Totals.Refunds})
 			}
 			return printBill(command.OutOrStdout(), payment.Channel(channel), &file)
@@ -135,6 +146,19 @@ func printBill(out io.Writer, channel payment.Channel, file *finance.BillFile) e
 		about = append(about, []string{"Layout", file.Layout()})
 	}
 	return printFinanceTables(out, financeTable{rows: withChannel(channel, about)}, moneyTable(wire.MoneyOf(file.Totals)))
+}
+
+func printFunds(out io.Writer, channel payment.Channel, funds *bill.Funds) error {
+	side := func(t bill.Tally) string { return fmt.Sprintf("%s yuan; rows: %d", t.Amount.Yuan(), t.Count) }
+	about := [][]string{{"Bill", "fund-flow"}, {"Income", side(funds.Income)}, {"Spending", side(funds.Spending)}}
+	if funds.Broken {
+		about = append(about, []string{"Balances", "the rows' balances do not follow from each other"})
+	}
+	var balance financeTable
+	if funds.Rows() > 0 {
+		balance = balanceTable(&funds.Opening, funds.Flow, funds.Closing-funds.Opening-funds.Change(), &funds.Closing)
+	}
+	return printFinanceTables(out, financeTable{rows: withChannel(channel, about)}, balance, withdrawalTable(funds.Withdrawn, funds.Withdrawals.Count), otherTable(funds.OtherTypes))
 }
 
 func moneyTable(money wire.Money) financeTable {

@@ -35,7 +35,9 @@ func dayVerdict(report *wire.Report) string {
 	if report.Agrees() {
 		verdict = "the books agree with the bill"
 	}
-	if counts.Unresolved > 0 {
+	if report.Reviewed > 0 {
+		verdict = fmt.Sprintf("%d unresolved, of which %d have had their case resolved; %d repaired", counts.Unresolved, report.Reviewed, counts.Repaired)
+	} else if counts.Unresolved > 0 {
 		verdict = fmt.Sprintf("%d unresolved, %d repaired; see daozhang cases", counts.Unresolved, counts.Repaired)
 	} else if counts.Repaired > 0 {
 		verdict += fmt.Sprintf(", with %d repaired", counts.Repaired)

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -65,14 +66,29 @@ type download struct {
 }
 
 // Offer keeps file and returns its token.
-func (d *Downloads) Offer(file []byte) (token string) {
+func (d *Downloads) Offer(file []byte) (token string) { return d.offer("", file) }
+
+// OfferFunds is Offer for a fund-flow bill, whose download is an operation of its own.
+func (d *Downloads) OfferFunds(file []byte) (token string) { return d.offer(fundsPrefix, file) }
+
+const fundsPrefix = "funds-"
+
+// DownloadOf is the operation that downloads the file of a token.
+func DownloadOf(token string) Operation {
+	if strings.HasPrefix(token, fundsPrefix) {
+		return OpFundDownload
+	}
+	return OpDownload
+}
+
+func (d *Downloads) offer(prefix string, file []byte) (token string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.files == nil {
 		d.files = map[string]download{}
 	}
 	maps.DeleteFunc(d.files, func(_ string, old download) bool { return !time.Now().Before(old.until) })
-	token = RandomText(48)
+	token = prefix + RandomText(48)
 	d.files[token] = download{file: file, until: time.Now().Add(d.Lifetime)}
 	return token
 }

@@ -21,10 +21,12 @@ const (
 	OpSignIn       Operation = "sign_in"
 	OpBill         Operation = "bill"
 	OpDownload     Operation = "download"
+	OpFundBill     Operation = "fund_bill"
+	OpFundDownload Operation = "fund_download"
 )
 
 func (e *Engine) checkOperation(op Operation) error {
-	common := []Operation{OpAny, OpCreate, OpQuery, OpClose, OpRefund, OpQueryRefund, OpBill, OpDownload}
+	common := []Operation{OpAny, OpCreate, OpQuery, OpClose, OpRefund, OpQueryRefund, OpBill, OpDownload, OpFundBill, OpFundDownload}
 	return CheckOneOf("operation", op, append(common, e.channel.OtherOperations...)...)
 }
 

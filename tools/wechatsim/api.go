@@ -67,7 +67,10 @@ func (s *Simulator) routeAPI() {
 	route("GET /v3/refund/domestic/refunds/{out_refund_no}", simkit.OpQueryRefund, s.queryRefund)
 	route("GET /v3/certificates", simkit.OpCertificates, s.listCertificates)
 	route("GET /v3/bill/tradebill", simkit.OpBill, s.applyForBill)
-	route("GET "+downloadPath, simkit.OpDownload, s.downloadBill)
+	route("GET /v3/bill/fundflowbill", simkit.OpFundBill, s.applyForFundBill)
+	s.mux.HandleFunc("GET "+downloadPath, func(w http.ResponseWriter, r *http.Request) {
+		s.serveAPI(w, r, simkit.DownloadOf(r.URL.Query().Get("token")), s.downloadBill)
+	})
 	s.mux.HandleFunc("/v3/", func(w http.ResponseWriter, r *http.Request) {
 		s.writeAnswer(w, r, errorAnswer(refuse(http.StatusNotFound, "NOT_FOUND", "the simulator has no such API")))
 	})

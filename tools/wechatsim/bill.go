@@ -153,12 +153,12 @@ type billAnswer struct {
 
 func (s *Simulator) applyForBill(r apiRequest) (answer, error) {
 	query := r.URL.Query()
-	kind, tarType := cmp.Or(billType(query.Get("bill_type")), billAll), query.Get("tar_type")
+	kind := cmp.Or(billType(query.Get("bill_type")), billAll)
 	if kind != billAll && kind != billSuccess && kind != billRefund {
 		return answer{}, paramError("bill_type must be ALL, SUCCESS or REFUND")
 	}
-	if tarType != "" && tarType != "GZIP" {
-		return answer{}, paramError("tar_type must be GZIP or absent")
+	if err := checkTarType(query); err != nil {
+		return answer{}, err
 	}
 	subMchID := query.Get("sub_mchid")
 	if subMchID != "" {
@@ -178,19 +178,30 @@ func (s *Simulator) applyForBill(r apiRequest) (answer, error) {
 	}
 
 	file := renderBill(rows, kind, changes.OldLayout)
+	return billTicket(r, s.downloads.Offer(file), file, changes.WrongHash), nil
+}
+
+func checkTarType(query url.Values) error {
+	if tarType := query.Get("tar_type"); tarType != "" && tarType != "GZIP" {
+		return paramError("tar_type must be GZIP or absent")
+	}
+	return nil
+}
+
+func billTicket(r apiRequest, token string, file []byte, wrongHash bool) answer {
 	hash := sha1.Sum(file)
-	if changes.WrongHash {
+	if wrongHash {
 		hash[0] ^= 0xff
 	}
 	link := url.URL{Scheme: "http", Host: r.Host, Path: downloadPath}
 	if r.TLS != nil {
 		link.Scheme = "https"
 	}
-	link.RawQuery = "token=" + s.downloads.Offer(file)
-	if tarType != "" {
+	link.RawQuery = "token=" + token
+	if r.URL.Query().Get("tar_type") != "" {
 		link.RawQuery += "&tartype=gzip"
 	}
-	return ok(billAnswer{HashType: "SHA1", HashValue: hex.EncodeToString(hash[:]), DownloadURL: link.String()}), nil
+	return ok(billAnswer{HashType: "SHA1", HashValue: hex.EncodeToString(hash[:]), DownloadURL: link.String()})
 }
 
 func (s *Simulator) downloadBill(r apiRequest) (answer, error) {

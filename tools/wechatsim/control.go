@@ -12,6 +12,7 @@ func (s *Simulator) controls() http.Handler {
 	s.routeRefundControls(mux)
 	s.routeKeyControls(mux)
 	s.routeBuyerControls(mux)
+	s.Funds.Route(mux)
 	simkit.RouteBills(mux, s.PublishBill, s.ChangeBill)
 	return simkit.SameOrigin(mux)
 }

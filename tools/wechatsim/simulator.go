@@ -48,6 +48,8 @@ type Options struct {
 // Simulator is an http.Handler for /v3/, the buyer's pages and /sim/. It is safe for concurrent use.
 type Simulator struct {
 	simkit.Switches
+	// Funds is the balance that the fund-flow bills follow.
+	Funds simkit.Funds
 	identity
 	engine    *simkit.Engine
 	apiV2Key  string
@@ -119,6 +121,7 @@ func New(opts Options) (*Simulator, error) {
 		s.Close()
 		return nil, err
 	}
+	s.Funds.Trades = s.tradeFunds
 	s.routeAPI()
 	s.mux.HandleFunc("GET "+authorizePath, s.authorize)
 	s.mux.HandleFunc("GET "+exchangePath, s.exchange)

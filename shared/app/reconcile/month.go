@@ -97,8 +97,12 @@ func (d *Days) Month(ctx context.Context, caller access.Caller, name payment.Cha
 			if err != nil {
 				return closed, err
 			}
+			reviewed, err := d.reviewed(ctx, stored[date].DayKey, run)
+			if err != nil {
+				return closed, err
+			}
 			totals.Join(ofDay)
-			closed.Days = append(closed.Days, wire.MonthDay{Date: date, Money: wire.MoneyOf(ofDay), Counts: run.Differences})
+			closed.Days = append(closed.Days, wire.MonthDay{Date: date, Money: wire.MoneyOf(ofDay), Counts: run.Differences, Reviewed: reviewed})
 		} else {
 			open = append(open, date)
 		}

@@ -63,11 +63,15 @@ func (d *Days) report(ctx context.Context, key DayKey, run *Run) (report *wire.R
 	if err != nil {
 		return nil, err
 	}
+	reviewed, err := d.reviewed(ctx, key, run)
+	if err != nil {
+		return nil, err
+	}
 	first, err := d.differences(ctx, key, run, engine.PageRequest{Limit: shownDifferences})
 	report = &wire.Report{
 		Source: wire.SourceChannel, Complete: run.Complete && !run.lacksBill(), StartedBy: run.StartedBy, FinishedAt: run.FinishedAt, Original: run.Original,
 		Bill: wire.MoneyOf(totals), Ours: run.Counts, ChecksFulfilment: !run.Rules.FulfilledBy.IsZero(),
-		Counts: run.Differences, CaseID: run.CaseID, Differences: first.Data, NextCursor: first.NextCursor,
+		Counts: run.Differences, Reviewed: reviewed, CaseID: run.CaseID, Differences: first.Data, NextCursor: first.NextCursor,
 	}
 	if !run.vouched() {
 		report.Source = wire.SourceFile
@@ -156,6 +160,9 @@ func (d *Days) differences(ctx context.Context, key DayKey, run *Run, request en
 		if at.offset >= len(sheet) {
 			at = filePosition{file: at.file + 1}
 		}
+	}
+	if _, err := d.markResolved(ctx, key.Merchant, found); err != nil {
+		return list, err
 	}
 	if at.file == run.Sheets {
 		return wire.ListOf(found, ""), nil

@@ -28,8 +28,10 @@ const (
 type Difference struct {
 	Kind DifferenceKind `json:"kind"`
 	// Repaired means that we had missed it, and the channel has since confirmed it. Anything else has a case.
-	Repaired      bool         `json:"repaired"`
-	CaseID        string       `json:"case_id,omitzero"`
+	Repaired bool   `json:"repaired"`
+	CaseID   string `json:"case_id,omitzero"`
+	// CaseResolved is looked up when the difference is shown, and is never stored.
+	CaseResolved  bool         `json:"case_resolved,omitzero"`
 	At            time.Time    `json:"at"`
 	OrderNo       string       `json:"order_no,omitzero"`
 	OutTradeNo    string       `json:"out_trade_no,omitzero"`

@@ -145,7 +145,9 @@ func (a *FundsAdder) Add(m *Movement, income bool) {
 	}
 }
 
-func clipped(text string) string { return payment.Clip(strings.ToValidUTF8(text, "\ufffd"), maxTextBytes) }
+func clipped(text string) string {
+	return payment.Clip(strings.ToValidUTF8(text, "\ufffd"), maxTextBytes)
+}
 
 // Funds is the sum so far.
 func (a *FundsAdder) Funds() Funds {

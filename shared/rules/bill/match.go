@@ -191,7 +191,8 @@ func (m *matcher) review(entry *payment.Entry) {
 			m.differ(Unfulfilled, nil, entry)
 		}
 		if entry.DuplicateCase != "" {
-			m.differ(Duplicate, nil, entry).CaseID = entry.DuplicateCase
+			duplicate := m.differ(Duplicate, nil, entry)
+			duplicate.CaseID, duplicate.BillAmount = entry.DuplicateCase, m.billedAmount(entry)
 		}
 		m.pair(entry)
 	case payment.EntryRefund:
@@ -203,6 +204,17 @@ func (m *matcher) review(entry *payment.Entry) {
 		m.differ(DifferenceKind(entry.Kind), nil, entry)
 	case payment.EntryRefundNo:
 	}
+}
+
+// billedAmount is nil for a payment that the bill does not list.
+func (m *matcher) billedAmount(entry *payment.Entry) *payment.Fen {
+	at, listed := m.byID[Payment][entry.ID]
+	if !listed {
+		return nil
+	}
+	var row Row
+	m.packed.Row(int(m.rows[at].offset), &row)
+	return new(row.Amount)
 }
 
 // pair looks for an entry's row.
@@ -289,7 +301,10 @@ func (m *matcher) lookUp(books Books, rows []looseRow) error {
 		case !held && ignored != "":
 			m.Counts.skip(row, ignored)
 		case rows[i].repeat:
-			m.differ(Duplicate, row, nil).OrderNo = orderNo
+			duplicate := m.differ(Duplicate, row, nil)
+			if duplicate.OrderNo = orderNo; held && inYuan(&entry) {
+				duplicate.OurAmount = new(entry.Amount)
+			}
 		case held:
 			m.compareAcrossDays(row, &entry)
 		default:

@@ -17,10 +17,27 @@ func monthOf(date payment.Date, after int) string {
 	return day.AddDate(0, after, 1-day.Day()).Format("2006-01")
 }
 
+// monthLinks are the months on either side of a page's. Next is empty if it has not begun.
+type monthLinks struct{ Previous, Next string }
+
+func (req *request) monthsBeside(month string) monthLinks {
+	first := payment.Date(month + "-01")
+	links := monthLinks{Previous: monthOf(first, -1)}
+	if month < monthOf(req.today(), 0) {
+		links.Next = monthOf(first, 1)
+	}
+	return links
+}
+
+// monthAsked is yesterday's unless the link names one.
+func (req *request) monthAsked() string {
+	return cmp.Or(req.param("month"), monthOf(req.today().Plus(-1), 0))
+}
+
 type monthView struct {
 	wire.Month
-	Bills          billChannel
-	Previous, Next string
+	Bills billChannel
+	monthLinks
 	// Rows are newest first.
 	Rows []monthRow
 }
@@ -36,15 +53,11 @@ func (req *request) month() error {
 		return err
 	}
 	req.channels = []payment.Channel{bills.Channel}
-	month, err := req.App.Days.Month(req.r.Context(), req.user.Caller, bills.Channel, cmp.Or(req.param("month"), monthOf(req.today().Plus(-1), 0)))
+	month, err := req.App.Days.Month(req.r.Context(), req.user.Caller, bills.Channel, req.monthAsked())
 	if err != nil {
 		return err
 	}
-	first := payment.Date(month.Month + "-01")
-	view := monthView{Month: month, Bills: bills, Previous: monthOf(first, -1)}
-	if month.Month < monthOf(req.today(), 0) {
-		view.Next = monthOf(first, 1)
-	}
+	view := monthView{Month: month, Bills: bills, monthLinks: req.monthsBeside(month.Month)}
 	for _, day := range month.Days {
 		view.Rows = append(view.Rows, monthRow{day, true})
 	}

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"daozhang/shared/channel/billtext"
 	"daozhang/shared/rules/bill"
 	"daozhang/shared/rules/payment"
 )
@@ -29,6 +30,8 @@ type BillFile struct {
 	First, Last Moment
 	// Day has the most such rows. It is empty if the bill has no rows.
 	Day payment.Date
+	// Funds is set by ReadAnyBill for a fund-flow bill, and then nothing else is.
+	Funds *bill.Funds
 }
 
 // Moment is a row's time and place.
@@ -119,6 +122,25 @@ func ReadBill(ctx context.Context, from io.Reader, format Format) (BillFile, err
 		dated = &refunds
 	}
 	return BillFile{Summary: summary, Merchants: slices.Sorted(maps.Keys(merchants)), First: dated.first, Last: dated.last, Day: dated.busiestDay()}, nil
+}
+
+// ReadAnyBill is ReadBill for a file that may also be a fund-flow bill.
+func ReadAnyBill(ctx context.Context, from io.Reader, format Format) (BillFile, error) {
+	const startBytes = 1 << 20
+	source := bufio.NewReaderSize(from, startBytes)
+	start, err := source.Peek(startBytes)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return BillFile{}, err
+	}
+	c := channelOf(format.Channel)
+	// The start of a large zip cannot be read, but it names the zip's first file.
+	fundFlow := len(start) == startBytes && bytes.HasPrefix(start, []byte("PK")) && hasMark(start[:markedBytes], "账务明细")
+	_, err = c.read(bytes.NewReader(start), format.encoding(), func(*bill.Row) error { return io.EOF })
+	if refusal, ok := errors.AsType[*billtext.Error](err); !fundFlow && (!ok || !refusal.FundFlow) {
+		return ReadBill(ctx, source, format)
+	}
+	funds, err := c.readFunds(source, format.encoding())
+	return BillFile{Funds: &funds}, err
 }
 
 // Upload is one day's bill, checked, and compressed if its channel reads gzip.

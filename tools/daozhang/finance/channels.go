@@ -26,25 +26,27 @@ const DefaultChannel = wechat.Name
 
 // channel is what the commands know of one channel and its bills.
 type channel struct {
-	read func(io.Reader, string, func(*bill.Row) error) (bill.Summary, error)
+	read      func(io.Reader, string, func(*bill.Row) error) (bill.Summary, error)
+	readFunds func(io.Reader, string) (bill.Funds, error)
 	// encoding is that of a file as it is downloaded, and takesGzip whether read unpacks one.
 	encoding  string
 	takesGzip bool
-	// mark is near the start of its bills. It only words a refusal, and never chooses a reader.
-	mark string
-	// These head the columns of an export, in the channel's own terms.
-	transactionID, refundID, appID string
+	// One of marks is near the start of each of its bills. They only word a refusal, and never choose a reader.
+	marks []string
 }
 
 var channels = map[payment.Channel]channel{
 	wechat.Name: {
-		read: wechatbill.Read, encoding: "utf-8", takesGzip: true, mark: "微信订单号",
-		transactionID: "transaction_id 微信订单号", refundID: "refund_id 微信退款单号", appID: "appid 公众账号ID",
+		read: wechatbill.Read, readFunds: wechatbill.ReadFunds, encoding: "utf-8", takesGzip: true, marks: []string{"微信订单号", "微信支付业务单号"},
 	},
 	alipay.Name: {
-		read: alipaybill.Read, encoding: "gbk", mark: "业务明细",
-		transactionID: "transaction_id 支付宝交易号", refundID: "refund_id 退款标识", appID: "appid 应用ID",
+		read: alipaybill.Read, readFunds: alipayFunds, encoding: "gbk", marks: []string{"业务明细", "账务明细"},
 	},
+}
+
+func alipayFunds(from io.Reader, encoding string) (bill.Funds, error) {
+	funds, _, err := alipaybill.ReadFunds(from, encoding)
+	return funds, err
 }
 
 func channelOf(name payment.Channel) channel { return channels[cmp.Or(name, DefaultChannel)] }
@@ -68,14 +70,18 @@ func flagFor(name payment.Channel) string {
 // markedBytes is how far into a file its channel's mark is looked for.
 const markedBytes = 4 << 10
 
+func hasMark(start []byte, mark string) bool {
+	inGBK, _ := simplifiedchinese.GBK.NewEncoder().String(mark) // the marks are all in GBK
+	return strings.Contains(string(start), mark) || strings.Contains(string(start), inGBK)
+}
+
 // redirected replaces the refusal of a file whose start is that of another channel's bill.
 func redirected(refusal error, asked payment.Channel, start []byte) error {
 	if unpacked, err := gzip.NewReader(bytes.NewReader(start)); err == nil {
 		start, _ = io.ReadAll(io.LimitReader(unpacked, markedBytes)) // it is cut short, and what came before the cut will do
 	}
 	marked := func(c channel) bool {
-		inGBK, _ := simplifiedchinese.GBK.NewEncoder().String(c.mark) // the marks are all in GBK
-		return strings.Contains(string(start), c.mark) || strings.Contains(string(start), inGBK)
+		return slices.ContainsFunc(c.marks, func(mark string) bool { return hasMark(start, mark) })
 	}
 	for name, other := range channels {
 		if marked(other) && !marked(channelOf(asked)) {
