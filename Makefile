@@ -16,7 +16,7 @@ FUZZTIME ?= 10s
 FUZZ ?= .
 # Where `make vuln` reads the Go vulnerability database. A file:// URL of a copy also does.
 VULNDB ?= https://vuln.go.dev
-# What `make dist` builds the command for, and what it calls the release.
+# What `make dist` builds the command for, and what it and `make deploy` call the release.
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 
@@ -63,7 +63,7 @@ dist:
 deploy:
 	@: $(LAMBDA_GOARCH)
 	mkdir -p .aws-sam
-	sed '/^  Architecture:$$/,/AllowedValues:/{s/Default: .*/Default: $(ARCH)/;s/AllowedValues: .*/AllowedValues: [$(ARCH)]/;}' template.yaml >.aws-sam/$(ARCH).yaml
+	sed '/^  Architecture:$$/,/AllowedValues:/{s/Default: .*/Default: $(ARCH)/;s/AllowedValues: .*/AllowedValues: [$(ARCH)]/;};s|0\.0\.0-unstamped|$(VERSION)|' template.yaml >.aws-sam/$(ARCH).yaml
 	grep -qF 'AllowedValues: [$(ARCH)]' .aws-sam/$(ARCH).yaml
 	ARCH=$(ARCH) sam build --template-file .aws-sam/$(ARCH).yaml --base-dir . --no-cached
 	sam deploy $(WHICH_STACK) --s3-prefix daozhang --parameter-overrides '$(PARAMETERS)' $(DEPLOYFLAGS)

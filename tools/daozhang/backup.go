@@ -20,7 +20,7 @@ func backupCommand() *cobra.Command {
 		Example: "  daozhang backup backups/2027-01-31 --stack daozhang",
 		Args:    cobra.ExactArgs(1),
 	}
-	choice := chooseStack(command)
+	choice := chooseWholeStack(command)
 	suffix := command.Flags().String("table-suffix", "", "read the tables whose names are the stack's with this `SUFFIX`, such as copies from point-in-time recovery")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		stack, err := choice.find(command)
@@ -50,7 +50,7 @@ func restoreCommand() *cobra.Command {
 		Example: "  daozhang restore backups/2027-01-31 --stack daozhang-2",
 		Args:    cobra.ExactArgs(1),
 	}
-	choice := chooseStack(command)
+	choice := chooseWholeStack(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		stack, err := choice.find(command)
 		if err != nil {

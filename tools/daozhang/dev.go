@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	product "daozhang"
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/webhook"
 	"daozhang/tools/local/devstack"
@@ -24,7 +25,7 @@ import (
 type devFlags struct {
 	port                      uint16
 	bind, info, keyMode, logs string
-	rehearse                  string
+	rehearse, data            string
 	webhooks, settings        []string
 	merchants                 []string
 	alipay, partner, v2       bool
@@ -35,9 +36,10 @@ func devCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "dev",
 		Short: "Run the whole service with simulated channels on this computer",
-		Long:  "Runs the template's stack and simulators of WeChat Pay and Alipay on one port, with throwaway keys. State is kept in memory.",
+		Long:  "Runs the template's stack and simulators of WeChat Pay and Alipay on one port, with throwaway keys. State is kept in memory, or with --data in a folder.",
 		Example: "  daozhang dev --webhook http://127.0.0.1:3000/hooks\n" +
 			"  daozhang dev --port 0 --info dev.json --set UnexpectedPayments=refund\n" +
+			"  daozhang dev --data .daozhang\n" +
 			"  daozhang dev --merchant tea --merchant silk --partner",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -48,6 +50,7 @@ func devCommand() *cobra.Command {
 	flags.Uint16Var(&chosen.port, "port", devstack.DevPort, "listen on port `N`; 0 picks a free one")
 	flags.StringVar(&chosen.bind, "bind", "127.0.0.1", "listen on this `ADDRESS`, such as Docker's bridge")
 	flags.StringVar(&chosen.info, "info", "", "write the URLs and keys to `FILE` when ready (default daozhang/dev.json in your cache folder)")
+	flags.StringVar(&chosen.data, "data", "", "keep the keys and all state in `DIR`, and go on from what is there")
 	flags.StringArrayVar(&chosen.webhooks, "webhook", nil, "send every event to `URL`; may be repeated")
 	flags.StringArrayVar(&chosen.settings, "set", nil, "override a template parameter, as `Parameter=Value`; may be repeated")
 	flags.StringVar(&chosen.keyMode, "key-mode", string(wechatsim.KeyModePublicKey), "the `MODE` in which the simulator signs: public_key, certificate or mixed")
@@ -68,6 +71,12 @@ func (f devFlags) run(ctx context.Context, stdout, stderr io.Writer) error {
 	infoPath, err := devstack.InfoPath(f.info)
 	if err != nil {
 		return err
+	}
+	if f.data != "" {
+		if options.Data, err = devstack.OpenDataFolder(f.data); err != nil {
+			return fmt.Errorf("--data %s: %w", f.data, err)
+		}
+		defer options.Data.Close()
 	}
 	if options.Listener, err = f.listen(); err != nil {
 		return err
@@ -91,6 +100,15 @@ func (f devFlags) run(ctx context.Context, stdout, stderr io.Writer) error {
 			return err
 		}
 	}
+	if f.data != "" {
+		// The keys are saved before anyone is told them, and a sweep spares saved work a minute's wait.
+		if err := stack.Save(starting); err != nil {
+			return err
+		}
+		if _, err := stack.Cloud.Invoke(starting, "CompensateFunction", []byte("{}")); err != nil {
+			return err
+		}
+	}
 	if err := stack.Info.Write(infoPath); err != nil {
 		return fmt.Errorf("write the info file %s: %w", infoPath, err)
 	}
@@ -98,14 +116,17 @@ func (f devFlags) run(ctx context.Context, stdout, stderr io.Writer) error {
 	if f.logs == "json" {
 		welcomeTo = stderr
 	}
-	if err = f.welcome(welcomeTo, stack.Info, infoPath, options.Parameters["Console"] != "off"); err == nil {
+	if err = f.welcome(welcomeTo, stack.Info, infoPath, options.Parameters["Console"] != "off"); err == nil && f.data != "" {
+		err = stack.KeepSaving(ctx)
+	} else if err == nil {
 		<-ctx.Done()
 	}
 	return errors.Join(err, stack.Info.Remove(infoPath))
 }
 
 func (f devFlags) options(stdout io.Writer) (devstack.Options, error) {
-	options := devstack.Options{Name: devstack.DevName, Parameters: map[string]string{}, KeyMode: wechatsim.KeyMode(f.keyMode), EarlyBills: true}
+	options := devstack.Options{Name: devstack.DevName, Parameters: map[string]string{"Mark": devstack.DevMark}, KeyMode: wechatsim.KeyMode(f.keyMode), EarlyBills: true}
+	options.Template = product.Stamped(buildVersion())
 	if options.Unconfigured = f.rehearse != ""; options.Unconfigured && f.webhooks != nil {
 		return options, errors.New("--rehearse leaves the secrets empty, so give --webhook to daozhang setup instead")
 	}

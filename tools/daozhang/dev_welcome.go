@@ -13,7 +13,7 @@ import (
 )
 
 // The commands name their trade themselves, so that they can be pasted with no editing and no JSON tool.
-var welcomeText = template.Must(template.New("welcome").Parse(`daozhang is ready. State is kept in memory; Ctrl-C stops it.
+var welcomeText = template.Must(template.New("welcome").Parse(`daozhang is ready. State is kept in {{.KeptIn}}; Ctrl-C stops it.
 
   API             {{.APIURL}}/v1
   Simulator       {{.SimURL}}/sim/ (pay there, or make your browser a phone, WeChat or Alipay's app)
@@ -63,11 +63,11 @@ func (f devFlags) welcome(out io.Writer, info devstack.Info, infoPath string, co
 	}
 	page := struct {
 		devstack.Info
-		InfoPath, Webhooks, Selector, Handout, Setup, SetupAlipay string
-		Console, Exposed                                          bool
+		InfoPath, KeptIn, Webhooks, Selector, Handout, Setup, SetupAlipay string
+		Console, Exposed                                                  bool
 	}{
 		Info: info, InfoPath: printable(infoPath), Webhooks: cmp.Or(printable(strings.Join(f.webhooks, ", ")), "none; add --webhook URL"),
-		Selector: printable(devSelector(f.info)), Console: console, Exposed: !listening.Addr().IsLoopback(),
+		KeptIn: cmp.Or(printable(f.data), "memory"), Selector: printable(devSelector(f.info)), Console: console, Exposed: !listening.Addr().IsLoopback(),
 	}
 	if f.rehearse != "" {
 		folder, err := filepath.Abs(f.rehearse)

@@ -80,7 +80,7 @@ func TestMakeDeployChangesOnlyWhatItIsTold(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		words := strings.FieldsFunc("--file;"+makefile+";deploy;"+arguments, func(r rune) bool { return r == ';' })
+		words := strings.FieldsFunc("--file;"+makefile+";deploy;VERSION=v9.8.7;"+arguments, func(r rune) bool { return r == ';' })
 		command := exec.CommandContext(t.Context(), "make", words...)
 		command.Dir, command.Env = folder, []string{"PATH=" + folder + ":" + os.Getenv("PATH")}
 		if output, err := command.CombinedOutput(); err != nil {
@@ -88,6 +88,10 @@ func TestMakeDeployChangesOnlyWhatItIsTold(t *testing.T) {
 		}
 		if got, err := os.ReadFile(filepath.Join(folder, "asked")); string(got) != want {
 			t.Errorf("make deploy %s asked for %q (%v), want %q", arguments, got, err, want)
+		}
+		arch, _, _ := strings.Cut(want, " ")
+		if deployed, err := os.ReadFile(filepath.Join(folder, ".aws-sam", arch+".yaml")); strings.Count(string(deployed), "'v9.8.7'") != 2 {
+			t.Errorf("make deploy %s does not name the version to both doctor and the console (%v)", arguments, err)
 		}
 	}
 }

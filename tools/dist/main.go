@@ -46,7 +46,7 @@ func (r release) make() error {
 	case r.out == "":
 		return errors.New("DIST must name the folder to write to")
 	}
-	template, functions, err := prebuiltTemplate(daozhang.Template, r.arch)
+	template, functions, err := prebuiltTemplate(daozhang.Stamped(r.version), r.arch)
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,8 @@ const merchantsAtOnce = 8
 
 func examine(ctx context.Context, stack *awsstack.Stack, secrets *awsstack.Secrets, merchants []payment.Merchant) Checks {
 	whole := newPatient(stack, secrets)
-	head := append(Checks{whole.checkStatus(), whole.checkClock()}, checkSharedSecrets(secrets)...)
+	head := append(Checks{whole.checkStatus(), whole.checkVersion(), whole.checkClock()}, checkSharedSecrets(secrets)...)
+	head = append(head, together(ctx, whole.checkRestore)...)
 	if bus := stack.Parameters["EventBusName"]; bus != "" {
 		head = append(head, topic("event bus").skip("a real event, since doctor puts none on "+bus))
 	}
