@@ -234,6 +234,7 @@ var messages = map[string]phrase{
 	"done.sign_out":     {"你已退出。", "You are signed out."},
 
 	"problem.unknown_key":            {"无法识别此密钥。", "That key is not known."},
+	"problem.expired_key":            {"此密钥已过期。", "That key has expired."},
 	"problem.no_keys":                {"此服务还没有可用的密钥。请运行 daozhang doctor 查看原因。", "This stack has no usable keys. Run daozhang doctor to see why."},
 	"problem.merchant_key":           {"商户密钥不能登录，请使用运营或客服密钥。", "A merchant key cannot sign in. Use an operator or support key."},
 	"problem.signed_out":             {"登录已失效，操作未执行。请重新登录。", "Your sign-in had ended, so nothing was done. Sign in again."},
