@@ -399,6 +399,13 @@ Resources:
     Properties:
       Description: daozhang - how the buyer's page looks, the domains registered at WeChat, and the AppSecret for its sign-in
 
+  AlarmsSecret:
+    Type: AWS::SecretsManager::Secret
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      Description: daozhang - the chat robots that alarms are posted to. Empty without any
+
   # Queues hold wake-ups only. The work itself is in the tables, so they need not outlive the stack.
 
   RetryQueue:
@@ -1051,11 +1058,54 @@ Resources:
               # Without this, S3 answers 403 for an upload that has expired, and not 404.
               - {Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt BillsBucket.Arn}
 
+  # It stays out of OutboundSubnets, so that a broken NAT gateway can be reported.
+  AlertFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: makefile}
+    Properties:
+      Description: Posts alarms to chat robots
+      VersionDescription: !Sub ${Architecture} ${Tracing} ${IndexShards}
+      CodeUri: .
+      Role: !GetAtt AlertRole.Arn
+      Timeout: 30
+      Environment:
+        Variables:
+          ALARMS_SECRET: !Ref AlarmsSecret
+          WARNING_TOPIC: !Ref WarningTopic
+      Events:
+        Critical:
+          Type: SNS
+          Properties: {Topic: !Ref CriticalTopic}
+        Warning:
+          Type: SNS
+          Properties: {Topic: !Ref WarningTopic}
+
+  AlertRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: '2012-10-17'
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]
+      ManagedPolicyArns: [!Ref WriteLogsPolicy]
+      Policies:
+        - PolicyName: alert
+          PolicyDocument:
+            Version: '2012-10-17'
+            Statement:
+              - {Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: !Ref AlarmsSecret}
+
   # Alarms. Each notifies once, when it is raised. CloudWatch slides its periods along by the minute, so a burst that
   # is split between two would clear an alarm and raise it again. Each alarm therefore has one long period, or needs all
   # of its periods, or counts single minutes. A share has a floor, so that a quiet hour's one failure raises nothing.
 
   AlarmTopic:
+    Type: AWS::SNS::Topic
+
+  # AlarmTopic hears of every alarm that is raised. These two hear of one level each, and also when an alarm is over.
+  CriticalTopic:
+    Type: AWS::SNS::Topic
+
+  WarningTopic:
     Type: AWS::SNS::Topic
 
   AlarmSubscription:
@@ -1082,7 +1132,8 @@ Resources:
       DatapointsToAlarm: 1
       EvaluationPeriods: 1
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref CriticalTopic]
+      OKActions: [!Ref CriticalTopic]
 
   ApiFailingAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1104,7 +1155,8 @@ Resources:
       DatapointsToAlarm: 1
       EvaluationPeriods: 1
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref CriticalTopic]
+      OKActions: [!Ref CriticalTopic]
 
   NotifyFailingAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1123,7 +1175,8 @@ Resources:
       DatapointsToAlarm: 1
       EvaluationPeriods: 1
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref CriticalTopic]
+      OKActions: [!Ref CriticalTopic]
 
   NotificationsRefusedAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1152,7 +1205,8 @@ Resources:
       DatapointsToAlarm: 1
       EvaluationPeriods: 1
       TreatMissingData: ignore
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
 
   NotificationsMissingAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1174,7 +1228,8 @@ Resources:
       DatapointsToAlarm: 1
       EvaluationPeriods: 1
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
 
   InboxBacklogAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1192,7 +1247,8 @@ Resources:
       DatapointsToAlarm: 5
       EvaluationPeriods: 30
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref CriticalTopic]
+      OKActions: [!Ref CriticalTopic]
 
   DeadlineBacklogAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1210,7 +1266,8 @@ Resources:
       DatapointsToAlarm: 15
       EvaluationPeriods: 45
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
 
   TasksFailingAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1227,7 +1284,8 @@ Resources:
       DatapointsToAlarm: 1
       EvaluationPeriods: 1
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
 
   SweepStoppedAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1245,7 +1303,8 @@ Resources:
       DatapointsToAlarm: 2
       EvaluationPeriods: 2
       TreatMissingData: breaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref CriticalTopic]
+      OKActions: [!Ref CriticalTopic]
 
   ChannelBacklogAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1262,7 +1321,8 @@ Resources:
       DatapointsToAlarm: 15
       EvaluationPeriods: 45
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
 
   ChannelFailingAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1283,7 +1343,8 @@ Resources:
       DatapointsToAlarm: 1
       EvaluationPeriods: 1
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
 
   CertificatesFailingAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1302,7 +1363,8 @@ Resources:
       DatapointsToAlarm: 1
       EvaluationPeriods: 1
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
 
   CertificateExpiringAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1321,7 +1383,8 @@ Resources:
       DatapointsToAlarm: 1
       EvaluationPeriods: 1
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
 
   SecretUnreadableAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1339,7 +1402,8 @@ Resources:
       DatapointsToAlarm: 1
       EvaluationPeriods: 1
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
 
   DeliveryFailingAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1362,7 +1426,8 @@ Resources:
       DatapointsToAlarm: 1
       EvaluationPeriods: 1
       TreatMissingData: ignore
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref CriticalTopic]
+      OKActions: [!Ref CriticalTopic]
 
   DeliveryBacklogAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1379,7 +1444,8 @@ Resources:
       DatapointsToAlarm: 10
       EvaluationPeriods: 40
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref CriticalTopic]
+      OKActions: [!Ref CriticalTopic]
 
   DeliveriesWaitingAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1397,7 +1463,8 @@ Resources:
       DatapointsToAlarm: 1
       EvaluationPeriods: 1
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref CriticalTopic]
+      OKActions: [!Ref CriticalTopic]
 
   DeadLettersAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1418,7 +1485,8 @@ Resources:
       DatapointsToAlarm: 1
       EvaluationPeriods: 1
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref CriticalTopic]
+      OKActions: [!Ref CriticalTopic]
 
   DeadLettersLeftAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1436,7 +1504,8 @@ Resources:
       DatapointsToAlarm: 12
       EvaluationPeriods: 12
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
 
   CasesOpenAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1454,7 +1523,8 @@ Resources:
       DatapointsToAlarm: 3
       EvaluationPeriods: 3
       TreatMissingData: ignore
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
 
   DayUnreconciledAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1476,7 +1546,8 @@ Resources:
       DatapointsToAlarm: 2
       EvaluationPeriods: 2
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
 
   BillDiffersAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1494,7 +1565,28 @@ Resources:
       DatapointsToAlarm: 1
       EvaluationPeriods: 1
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
+
+  RobotFailingAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: >-
+        CRITICAL. Stage: alarm robots. An alarm could not be posted to its robot, so see the dashboard for what is raised. Runbook:
+        docs/runbook.md#robot-failing
+      # Lambda counts this itself once its retries have run out, so a function that cannot start is reported too.
+      Namespace: AWS/Lambda
+      MetricName: AsyncEventsDropped
+      Dimensions: [{Name: FunctionName, Value: !Ref AlertFunction}]
+      Statistic: Sum
+      Period: 3600
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      DatapointsToAlarm: 1
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic, !Ref CriticalTopic]
+      OKActions: [!Ref CriticalTopic]
 
   # These two roll a canary back, so they are quick and have no floor.
 
@@ -1539,7 +1631,8 @@ Resources:
       DatapointsToAlarm: 2
       EvaluationPeriods: 5
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
 
   NotifyReleaseAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1567,7 +1660,8 @@ Resources:
       DatapointsToAlarm: 2
       EvaluationPeriods: 5
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
 
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
@@ -1581,7 +1675,7 @@ Resources:
             "${CertificatesFailingAlarm.Arn}", "${CertificateExpiringAlarm.Arn}", "${SecretUnreadableAlarm.Arn}",
             "${DeliveryFailingAlarm.Arn}", "${DeliveryBacklogAlarm.Arn}", "${DeliveriesWaitingAlarm.Arn}",
             "${DeadLettersAlarm.Arn}", "${DeadLettersLeftAlarm.Arn}", "${CasesOpenAlarm.Arn}", "${DayUnreconciledAlarm.Arn}",
-            "${BillDiffersAlarm.Arn}"]}},
+            "${BillDiffersAlarm.Arn}", "${RobotFailingAlarm.Arn}"]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Order creation", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
             ["daozhang", "CreateRequests", "Stack", "${AWS::StackName}", {"id": "total"}],
             ["daozhang", "CreateErrors", "Stack", "${AWS::StackName}", {"id": "failed"}],
@@ -1741,12 +1835,21 @@ Outputs:
   CheckoutSecret:
     Description: The secret for the buyer's page and WeChat's sign-in
     Value: !Ref CheckoutSecret
+  AlarmsSecret:
+    Description: The secret for the robots that alarms are posted to
+    Value: !Ref AlarmsSecret
   BillsBucket:
     Description: The bucket that keeps the original bills
     Value: !Ref BillsBucket
   AlarmTopic:
     Description: The topic that every alarm notifies
     Value: !Ref AlarmTopic
+  CriticalTopic:
+    Description: The topic that critical alarms notify, when they are raised and when they are over
+    Value: !Ref CriticalTopic
+  WarningTopic:
+    Description: The same for warnings
+    Value: !Ref WarningTopic
   LogGroup:
     Description: The log group of every function
     Value: !Ref Logs

@@ -41,6 +41,8 @@ paths:
         With `payment`, also starts that payment. Without, the buyer's page starts one when it is opened.
         After a 503 the order may exist without a usable payment: send the same request again.
       x-roles: [merchant, operator]
+      parameters:
+        - {name: traceparent, in: header, description: "A W3C trace context, which comes back on the order's webhooks and is in its logs. An invalid one is ignored.", schema: {type: string}}
       requestBody:
         required: true
         content:
@@ -337,6 +339,53 @@ paths:
       responses:
         '200': *event
         '409': {$ref: '#/components/responses/Conflict'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/endpoints:
+    get:
+      operationId: listEndpoints
+      tags: [Events]
+      summary: List the endpoints, with their health
+      description: "`daozhang setup endpoints` adds and changes them."
+      x-roles: [operator, support]
+      responses:
+        '200':
+          description: All of the endpoints.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [data, next_cursor]
+                properties:
+                  data: {type: array, items: {$ref: '#/components/schemas/Endpoint'}}
+                  next_cursor: {type: string, nullable: true, description: Always null.}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/endpoints/{name}/test:
+    parameters: [{name: name, in: path, required: true, description: The endpoint's name., schema: {$ref: '#/components/schemas/Number'}}]
+    post:
+      operationId: testEndpoint
+      tags: [Events]
+      summary: Send an endpoint a test event
+      description: One signed `endpoint.test` with empty `data`. It is not stored or tried again.
+      x-roles: [merchant, operator, support]
+      requestBody: {$ref: '#/components/requestBodies/Empty'}
+      responses:
+        '200':
+          description: What the endpoint answered, whether or not it took the event.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [event_id, delivered, attempt]
+                properties:
+                  event_id: {type: string}
+                  delivered: {type: boolean, description: Whether the answer was 2xx.}
+                  attempt: {$ref: '#/components/schemas/Attempt'}
         4XX: {$ref: '#/components/responses/Refused'}
         5XX: {$ref: '#/components/responses/Failed'}
 
@@ -1458,7 +1507,7 @@ components:
       required: [id, type, timestamp, merchant, data]
       properties:
         id: {type: string, pattern: '^evt_[A-Za-z0-9_]+$', example: evt_H3XJ5WBN2RTD6YFCVP7L_3_0}
-        type: {$ref: '#/components/schemas/EventType'}
+        type: {anyOf: [{$ref: '#/components/schemas/EventType'}, {type: string, enum: [endpoint.test]}]}
         timestamp: {$ref: '#/components/schemas/Time'}
         merchant: {$ref: '#/components/schemas/Merchant'}
         data:
@@ -1476,6 +1525,7 @@ components:
         - {title: Refund event, properties: {type: {enum: [refund.succeeded, refund.failed]}, data: {required: [order, refund], maxProperties: 2}}}
         - {title: Payment with no order, properties: {type: {enum: [payment.received]}, data: {required: [payment], maxProperties: 1}}}
         - {title: Refund with no order, properties: {type: {enum: [refund.received]}, data: {required: [refund], maxProperties: 1}}}
+        - {title: Test event, properties: {type: {enum: [endpoint.test]}, data: {maxProperties: 0}}}
         - {title: Case event, properties: {type: {enum: [case.opened, case.resolved]}, data: {required: [case]}}}
         - {title: Reconciliation event, properties: {type: {enum: [reconciliation.finished]}, data: {required: [reconciliation], maxProperties: 1}}}
     ReceivedPayment:
@@ -1557,6 +1607,20 @@ components:
         status: {type: integer, description: Absent if no answer came.}
         detail: {type: string, description: "The start of the answer's body, or why there was none."}
         duration_ms: {type: integer, minimum: 0}
+    Endpoint:
+      type: object
+      additionalProperties: false
+      required: [name, status, dead_letters]
+      properties:
+        name: {type: string}
+        host: {type: string, description: That of its URL. The event bus has none.}
+        events: {type: array, items: {$ref: '#/components/schemas/EventType'}, description: Absent if it wants all.}
+        status: {type: string, enum: [unknown, healthy, failing, silent], description: "By its last known try, or `silent` while its breaker is open."}
+        last_success: {$ref: '#/components/schemas/Attempt'}
+        last_failure: {$ref: '#/components/schemas/Attempt'}
+        silent_since: {$ref: '#/components/schemas/Time'}
+        dead_letters: {type: integer, minimum: 0}
+        dead_letters_capped: {type: boolean, description: "There are over 1,000 dead letters in all, and only the newest were counted."}
     Delivery:
       type: object
       additionalProperties: false

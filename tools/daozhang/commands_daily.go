@@ -14,7 +14,7 @@ import (
 )
 
 func dailyCommands() []*cobra.Command {
-	return []*cobra.Command{ordersCommand(), refundsCommand(), eventsCommand(), casesCommand(), dlqCommand(), usersCommand(), auditCommand()}
+	return []*cobra.Command{ordersCommand(), refundsCommand(), eventsCommand(), endpointsCommand(), casesCommand(), dlqCommand(), usersCommand(), auditCommand()}
 }
 
 // apiOptions has the flags that the commands for daily work share.

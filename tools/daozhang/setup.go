@@ -23,7 +23,11 @@ const (
 )
 
 // typedKey is a key that a console only shows on screen.
-type typedKey struct{ name, fileFlag, variable, file string }
+type typedKey struct {
+	name, fileFlag, variable, file string
+	// anyLength is for what is not one of WeChat's keys, which all have 32 characters.
+	anyLength bool
+}
 
 // setupFlags are shared by setup and its subcommands.
 type setupFlags struct {
@@ -66,7 +70,7 @@ func setupCommand() *cobra.Command {
 	flags.StringVar(&in.SubMchID, "sub-mchid", "", "in partner mode, the `ID` of the sub-merchant that is paid")
 	flags.StringSliceVar(&in.SubAppIDs, "sub-appid", nil, "an `APPID` of the sub-merchant's own; may be repeated")
 	flags.StringVar((*string)(&in.Provider), "provider", "", "in partner mode, the `NAME` of the merchant that holds the service provider's keys")
-	command.AddCommand(f.alipayCommand(), f.checkoutCommand(), f.merchantsCommand(), f.apiKeysCommand(), f.endpointsCommand(), f.apiV3KeyCommand(), f.apiV2KeyCommand(), f.merchantKeyCommand(), f.publicKeyCommand())
+	command.AddCommand(f.alipayCommand(), f.checkoutCommand(), f.merchantsCommand(), f.apiKeysCommand(), f.endpointsCommand(), f.alarmsCommand(), f.apiV3KeyCommand(), f.apiV2KeyCommand(), f.merchantKeyCommand(), f.publicKeyCommand())
 	f.withOffline(f.withPublicKeyID(f.apiV3Key.withFileFlag(command)))
 	return command
 }
@@ -156,7 +160,11 @@ func (k *typedKey) read(command *cobra.Command, needed bool) (string, error) {
 	if !isFile || !term.IsTerminal(int(terminal.Fd())) {
 		return "", fmt.Errorf("there is no terminal to ask for the %s on; use --%s or $%s", k.name, k.fileFlag, k.variable)
 	}
-	command.PrintErr(k.name, " (32 characters, not shown): ")
+	hint := "32 characters, not shown"
+	if k.anyLength {
+		hint = "not shown"
+	}
+	command.PrintErrf("%s (%s): ", k.name, hint)
 	defer command.PrintErrln()
 	return readHidden(command.Context(), int(terminal.Fd()))
 }

@@ -44,8 +44,8 @@ func (f *setupFlags) levelStep(use, short, example string, work func(*setup.Admi
 
 func (f *setupFlags) robotStep() (command *cobra.Command) {
 	var signed bool
-	address := typedKey{name: "robot's URL", fileFlag: "url-file", variable: robotURLVariable}
-	secret := typedKey{name: "robot's signing secret", fileFlag: "secret-file", variable: robotSecretVariable}
+	address := typedKey{name: "robot's URL", fileFlag: "url-file", variable: robotURLVariable, anyLength: true}
+	secret := typedKey{name: "robot's signing secret", fileFlag: "secret-file", variable: robotSecretVariable, anyLength: true}
 	command = f.levelStep("robot LEVEL", "Store the robot for critical alarms, or for warnings", "robot critical", func(admin *setup.Admin, ctx context.Context, level alarm.Level) error {
 		// This comes before the prompt, so that nobody types the URL in vain.
 		if _, err := admin.AlarmSettings(ctx); err != nil {

@@ -10,6 +10,7 @@ var messages = map[string]phrase{
 	"nav.overview":       {"概览", "Overview"},
 	"nav.cases":          {"异常单", "Cases"},
 	"nav.dead-letters":   {"死信", "Dead letters"},
+	"nav.endpoints":      {"端点", "Endpoints"},
 	"nav.reconciliation": {"对账", "Reconciliation"},
 	"nav.audit":          {"审计日志", "Audit log"},
 
@@ -215,6 +216,20 @@ var messages = map[string]phrase{
 	"audit.subject_hint": {"订单号、退款单号或 ID", "Order, refund number or id"},
 	"audit.none":         {"没有符合条件的记录", "No entries match"},
 	"audit.none_yet":     {"这一段没有符合条件的记录，更早的记录见下一页。", "None of these entries match. The next page looks further back."},
+
+	"endpoints.hint":           {"事件发往的地方。添加或修改请用 daozhang setup endpoints。", "Where events go. Add or change one with daozhang setup endpoints."},
+	"endpoints.none":           {"还没有端点，不会发送 Webhook。", "There are no endpoints, so no webhooks are sent."},
+	"endpoints.all_events":     {"全部", "All"},
+	"endpoints.last_success":   {"最近成功", "Last success"},
+	"endpoints.last_failure":   {"最近失败", "Last failure"},
+	"endpoints.none_lately":    {"近期没有", "None lately"},
+	"endpoints.breaker":        {"熔断", "Breaker"},
+	"endpoints.breaker_closed": {"未熔断", "Closed"},
+	"endpoints.breaker_open":   {"自 %s 起无响应，投递已限速", "Open since %s, so deliveries take turns"},
+	"endpoints.test":           {"发送测试事件", "Send a test event"},
+	"done.test":                {"端点已接收测试事件。", "The endpoint took the test event."},
+	"problem.test_refused":     {"端点未接受测试事件。", "The endpoint did not accept the test event."},
+	"problem.test_unanswered":  {"端点没有响应测试事件。", "The endpoint did not answer the test event."},
 
 	"done.sync":         {"没有查到新情况。仅向{channel}查询仍可能变化的支付和退款；在商户平台手工发起的退款，可能要到对账时才能发现。", "Nothing new was learned. {Channel} is asked only about payments and refunds that can still change, and a refund made by hand may show only in the bill."},
 	"done.sync_news":    {"查询后订单有变化，详见下方。", "The order changed during the sync. See below."},

@@ -55,6 +55,8 @@ func (s *Server) Mount(mux Mux) {
 	route(r, "GET /v1/events", s.listEvents, "order_no", "type", "since", "limit", "cursor")
 	route(r, "GET /v1/events/{id}", s.getEvent)
 	route(r, "POST /v1/events/{id}/resend", s.resendEvent)
+	route(r, "GET /v1/endpoints", s.listEndpoints)
+	route(r, "POST /v1/endpoints/{name}/test", s.testEndpoint)
 
 	route(r, "GET /v1/cases", paged(maxLimit, s.listCases), "status", "order_no", "limit", "cursor")
 	route(r, "GET /v1/cases/{id}", s.getCase)

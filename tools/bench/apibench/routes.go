@@ -33,6 +33,7 @@ func (s *subject) fill(text string) string {
 	return strings.NewReplacer(
 		"{order_no}", s.orderNo, "{out_trade_no}", s.tradeNo, "{token}", s.token,
 		"{date}", string(s.date), "{month}", fmt.Sprintf("%.7s", s.date),
+		"endpoints/{name}", "endpoints/first",
 		"events/{id}", "events/"+url.PathEscape(s.eventID), "cases/{id}", "cases/"+url.PathEscape(s.caseID),
 		"users/{user_id}", "users/"+s.orderNo, "erasures/{id}", "erasures/"+s.erasureID,
 		"exports/{id}", "exports/"+s.exportID,
@@ -80,6 +81,8 @@ var (
 		{pattern: "GET /v1/figures"},
 		{pattern: "GET /v1/cases"},
 		{pattern: "GET /v1/cases/{id}"},
+		{pattern: "GET /v1/endpoints"},
+		{pattern: "POST /v1/endpoints/{name}/test"},
 		{pattern: "GET /v1/dead-letters"},
 		{pattern: "GET /v1/dead-letters/count"},
 		{pattern: "GET /v1/dead-letters/{id}"},

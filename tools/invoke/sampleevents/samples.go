@@ -38,6 +38,7 @@ var All = []Sample{
 	{Name: "deliver", Function: "DeliverFunction"},
 	{Name: "compensate", Function: "CompensateFunction"},
 	{Name: "certificates", Function: "CertificatesFunction"},
+	{Name: "alert", Function: "AlertFunction"},
 	{Name: "reconcile", Function: "ReconcileFunction"},
 	{Name: "reconcile-run", Function: "ReconcileFunction"},
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
+	"daozhang/shared/alarm"
 	"daozhang/shared/app/history"
 	"daozhang/shared/app/intake"
 	"daozhang/shared/app/orders"
@@ -62,6 +63,7 @@ var effects = map[string]func(*trial) (done func() bool){
 	"CompensateFunction":   listsADeadLetter,
 	"CertificatesFunction": storesCertificates,
 	"ReconcileFunction":    reconcilesADay,
+	"AlertFunction":        postsAnAlarm,
 }
 
 func TestEveryBootstrapDoesItsJob(t *testing.T) {
@@ -200,6 +202,17 @@ func storesCertificates(tr *trial) func() bool {
 	return func() bool {
 		return len(Must(channel.StoredCertificates(tr.store, cached.Fixed(payment.DefaultMerchant), wechat.Name).Load(tr.t.Context()))(tr.t)) > 0
 	}
+}
+
+func postsAnAlarm(tr *trial) func() bool {
+	var posted atomic.Bool
+	robot := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		posted.Store(true)
+		_, _ = w.Write([]byte("ok"))
+	}))
+	tr.t.Cleanup(robot.Close)
+	tr.check(devstack.PutSecret(tr.t.Context(), tr.Stack, "AlarmsSecret", alarm.Settings{Critical: alarm.Robot{URL: robot.URL + "/services/T/B/x"}}))
+	return posted.Load
 }
 
 // The schedule's sample starts a day, and the queue's takes one to its end.

@@ -69,7 +69,7 @@ func TestEveryRouteAdmitsExactlyItsRoles(t *testing.T) {
 					t.Errorf("%s as %s got %d, and is for %v", route, role, status, roles)
 				}
 			}
-			moves := strings.HasPrefix(route, "POST") && !strings.HasSuffix(route, "/sync") && !strings.HasSuffix(route, "/resend") && !strings.HasSuffix(route, "/exports")
+			moves := strings.HasPrefix(route, "POST") && !regexp.MustCompile(`/(sync|resend|exports|test)$`).MatchString(route)
 			if !slices.Contains(roles, "operator") || moves && slices.Contains(roles, "support") {
 				t.Errorf("%s is for %v: an operator may do everything, and support may only read, export, sync and resend", route, roles)
 			}

@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"math"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -40,8 +41,9 @@ func TestAlarmsSayWhatFailedAndFitCloudWatch(t *testing.T) {
 		if !strings.Contains(repositoryFile(t, "docs/monitoring.md"), row) {
 			t.Errorf("docs/monitoring.md has no row that begins %s", row)
 		}
-		if !slices.Equal(alarm.Actions, []string{stack.Outputs["AlarmTopic"]}) {
-			t.Errorf("%s notifies %q", alarm.LogicalID, alarm.Actions)
+		level := stack.Outputs[map[string]string{"CRITICAL": "CriticalTopic", "WARNING": "WarningTopic"}[parts[1]]]
+		if !slices.Equal(alarm.Actions, []string{stack.Outputs["AlarmTopic"], level}) || !slices.Equal(alarm.OKActions, []string{level}) {
+			t.Errorf("%s notifies %q, and %q when it is over", alarm.LogicalID, alarm.Actions, alarm.OKActions)
 		}
 		period, results := alarm.Period, 0
 		for _, query := range alarm.Queries {
@@ -70,7 +72,7 @@ func TestMetricsOfAWSNameResourcesOfTheStack(t *testing.T) {
 		names                   []string
 	}{
 		"AWS/ApiGateway": {"ApiId", "AWS::Serverless::HttpApi", []string{"Count", "4xx", "5xx"}},
-		"AWS/Lambda":     {"FunctionName", "AWS::Serverless::Function", []string{"Errors", "Throttles", "IteratorAge"}},
+		"AWS/Lambda":     {"FunctionName", "AWS::Serverless::Function", []string{"Errors", "Throttles", "IteratorAge", "AsyncEventsDropped"}},
 		"AWS/SQS":        {"QueueName", "AWS::SQS::Queue", []string{"ApproximateAgeOfOldestMessage"}},
 		"AWS/DynamoDB":   {"TableName", "AWS::DynamoDB::Table", []string{"ReadThrottleEvents", "WriteThrottleEvents"}},
 	}
@@ -96,6 +98,25 @@ func TestManualExplainsEveryMetric(t *testing.T) {
 		if !regexp.MustCompile("(?m)^\\| [^|]*`" + metric[1] + "`[^|]* \\| \\w").MatchString(repositoryFile(t, "docs/monitoring.md")) {
 			t.Errorf("docs/monitoring.md has no row for %s", metric[1])
 		}
+	}
+}
+
+func TestRunbookExplainsEachKindOfCase(t *testing.T) {
+	var source, kinds, explained []string
+	for _, name := range Must(filepath.Glob("../../../shared/rules/payment/*.go"))(t) {
+		source = append(source, string(Must(os.ReadFile(name))(t)))
+	}
+	for _, kind := range regexp.MustCompile(`CaseKind += "(\w+)"`).FindAllStringSubmatch(strings.Join(source, ""), -1) {
+		kinds = append(kinds, kind[1])
+	}
+	_, section, _ := strings.Cut(repositoryFile(t, "docs/runbook.md"), "\n### Kinds of case\n")
+	section, _, _ = strings.Cut(section, "\n#")
+	for _, row := range regexp.MustCompile("(?m)^\\| `(\\w+)` \\| [^|]{20,} \\| [^|]{20,} \\|$").FindAllStringSubmatch(section, -1) {
+		explained = append(explained, row[1])
+	}
+	slices.Sort(kinds)
+	if slices.Sort(explained); kinds == nil || !slices.Equal(explained, kinds) {
+		t.Errorf("the runbook says what happened and what to do for %q, and the kinds are %q", explained, kinds)
 	}
 }
 
@@ -182,6 +203,7 @@ func TestAlarmsAreRaisedByTroubleAndNothingElse(t *testing.T) {
 		"no call can be signed":      {periodOfMetrics{"ChannelErrors": 10}, "ChannelFailing"},
 		"queries are just faster":    {periodOfMetrics{"PaymentsRecovered": 3, "NotificationsReceived": 3}, ""},
 		"no notification comes":      {periodOfMetrics{"PaymentsRecovered": 2}, "NotificationsMissing"},
+		"a robot is not reached":     {periodOfMetrics{"AsyncEventsDropped": 1}, "RobotFailing"},
 		"the sweep is silent":        {periodOfMetrics{"Sweeps": math.NaN()}, "SweepStopped"},
 		"reconcile is silent":        {periodOfMetrics{"DaysUnreconciled": math.NaN()}, "DayUnreconciled"},
 		"two bad signatures":         {periodOfMetrics{"NotifyBadSignature": 2}, ""},

@@ -30,6 +30,7 @@ var tourSteps = []struct {
 	{"a buyer's page names the shop", tourPage},
 	{"lists are read", tourLists},
 	{"an event is resent", tourResend},
+	{"an alarm is posted to a robot", tourAlarm},
 	{"the sweep starts work whose wake-ups were lost", tourSweep},
 	{"the stream gives up on a batch", tourStreamFailure},
 	{"work on every queue fails into its DLQ and is replayed", tourDeadLetters},

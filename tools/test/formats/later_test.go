@@ -147,7 +147,8 @@ func heard(w *World, event payment.EventType, about string) func() bool {
 func findItem(w *World, key string) item {
 	w.T.Helper()
 	found := slices.DeleteFunc(dumpItems(w), func(it item) bool {
-		return !strings.HasPrefix(it.Strings["pk"], key) && !strings.HasPrefix(it.Strings["sk"], key)
+		// The notes beside a breaker are written without being read, and only ever shown.
+		return strings.HasPrefix(it.Strings["sk"], "last-") || !strings.HasPrefix(it.Strings["pk"], key) && !strings.HasPrefix(it.Strings["sk"], key)
 	})
 	if len(found) != 1 {
 		w.T.Fatalf("%d items have a key that begins with %s", len(found), key)
