@@ -799,6 +799,23 @@ paths:
         4XX: {$ref: '#/components/responses/Refused'}
         5XX: {$ref: '#/components/responses/Failed'}
 
+  /v1/statements/{month}:
+    get:
+      operationId: getStatement
+      tags: [Reconciliation]
+      summary: Follow a month's balance to the bank
+      description: Adds up one channel's fund-flow bills, lists the withdrawals, and names the days that are missing.
+      x-roles: [operator, support]
+      parameters:
+        - {name: month, in: path, required: true, description: The month in UTC+8., schema: {type: string, pattern: '^\d{4}-\d{2}$'}, example: 2027-01}
+        - $ref: '#/components/parameters/Channel'
+      responses:
+        '200':
+          description: The statement.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Statement'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
   /v1/reconciliations/{date}:
     parameters: [{$ref: '#/components/parameters/Date'}]
     get:
@@ -1768,6 +1785,7 @@ components:
             skipped_payments: {description: What the skipped payments add up to., allOf: [{$ref: '#/components/schemas/Tally'}]}
             skipped_refunds: {description: What the skipped refunds add up to., allOf: [{$ref: '#/components/schemas/Tally'}]}
             skipped: {type: object, description: "Rows that are someone else's, by the reasons of `BillLine.skipped`.", additionalProperties: {type: integer}}
+        reviewed: {type: integer, minimum: 1, description: The unresolved differences whose case has been resolved since.}
         checks_fulfillment: {type: boolean, description: Whether paid orders were expected to be fulfilled.}
         counts: {$ref: '#/components/schemas/DifferenceCounts'}
         case_id: {type: string, description: The one case of a day with more than 50 unresolved differences.}
@@ -1802,6 +1820,7 @@ components:
         transaction_id: {type: string}
         out_refund_no: {type: string}
         refund_id: {type: string}
+        case_resolved: {type: boolean, description: Its case has been resolved since.}
         bill_line: {type: integer, minimum: 1}
         bill_amount: {type: integer, format: int64, nullable: true}
         our_amount: {type: integer, format: int64, nullable: true}
@@ -1826,6 +1845,96 @@ components:
         failed: {type: boolean, description: The row is among its day's `failed_refunds`.}
         recorded: {type: boolean}
         skipped: {type: string, enum: [other_appid, other_stack, foreign_trade, before_first_day, reversal], description: Why a row that is not recorded is no difference.}
+    Statement:
+      type: object
+      description: opening_balance + takings - refunds - fees - withdrawals + other + unexplained = closing_balance. Amounts are in fen.
+      additionalProperties: false
+      required: [month, channel, complete, opening_balance, takings, refunds, fees, withdrawals, other, unexplained, closing_balance, withdrawal_list, other_types, days, missing_days, breaks, trade_bills]
+      properties:
+        month: {type: string}
+        channel: {$ref: '#/components/schemas/Channel'}
+        from: {$ref: '#/components/schemas/Date'}
+        to: {$ref: '#/components/schemas/Date'}
+        complete: {type: boolean, description: "`to` is the month's last day, and no day is missing. `from` and `to` are absent while no day's bill is due."}
+        opening_balance: {$ref: '#/components/schemas/Balance'}
+        takings: {$ref: '#/components/schemas/Movements'}
+        refunds: {$ref: '#/components/schemas/Movements'}
+        fees: {type: integer}
+        withdrawals: {$ref: '#/components/schemas/Movements'}
+        other: {$ref: '#/components/schemas/Movements'}
+        unexplained: {type: integer, description: The change in the balance that no row accounts for.}
+        closing_balance: {$ref: '#/components/schemas/Balance'}
+        withdrawal_list:
+          type: array
+          description: Oldest first, and up to 500 for each day. An amount is negative if the bank sent it back.
+          items:
+            type: object
+            additionalProperties: false
+            required: [at, id, amount]
+            properties: {at: {type: string, format: date-time}, id: {type: string}, amount: {type: integer}}
+        other_types:
+          type: array
+          description: The parts of `other`, by the channel's word. An empty `type` stands for those beyond the first 30.
+          items:
+            type: object
+            additionalProperties: false
+            required: [type, count, amount]
+            properties: {type: {type: string}, count: {type: integer}, amount: {type: integer}}
+        days:
+          type: array
+          description: The days on which money moved, oldest first.
+          items:
+            type: object
+            additionalProperties: false
+            required: [date, opening_balance, takings, refunds, fees, withdrawals, other, closing_balance, difference]
+            properties:
+              date: {$ref: '#/components/schemas/Date'}
+              opening_balance: {$ref: '#/components/schemas/Balance'}
+              takings: {$ref: '#/components/schemas/Movements'}
+              refunds: {$ref: '#/components/schemas/Movements'}
+              fees: {type: integer}
+              withdrawals: {$ref: '#/components/schemas/Movements'}
+              other: {$ref: '#/components/schemas/Movements'}
+              closing_balance: {$ref: '#/components/schemas/Balance'}
+              difference: {type: integer, nullable: true, description: "Takings less refunds and fees, less what the trade bill settled. Null if the day is not reconciled."}
+              original: {type: string, description: The bill's key in the stack's bucket.}
+        missing_days:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [date, reason]
+            properties:
+              date: {$ref: '#/components/schemas/Date'}
+              reason: {type: string, enum: [not_fetched, not_given, unreadable, not_offered]}
+              message: {type: string}
+        breaks:
+          type: array
+          description: Days that do not open with the last closing balance, or, with `within`, whose own rows do not follow from each other.
+          items:
+            type: object
+            additionalProperties: false
+            required: [date, within, expected, found]
+            properties: {date: {$ref: '#/components/schemas/Date'}, within: {type: boolean}, expected: {type: integer}, found: {type: integer}}
+        trade_bills:
+          type: object
+          description: Takings less refunds and fees (`traded`), against what the trade bills `settled`, over the days that have both.
+          additionalProperties: false
+          required: [days, traded, settled, difference, unreconciled_days]
+          properties:
+            days: {type: integer, minimum: 0}
+            traded: {type: integer}
+            settled: {type: integer}
+            difference: {type: integer}
+            unreconciled_days: {type: array, items: {$ref: '#/components/schemas/Date'}}
+    Balance: {type: integer, nullable: true, description: In fen. Null if no bill states it.}
+    Movements:
+      type: object
+      description: Rows of fund-flow bills. The amount is less whatever came back, and so can be negative.
+      additionalProperties: false
+      required: [count, amount]
+      properties: {count: {type: integer, minimum: 0}, amount: {type: integer}}
+
     Month:
       type: object
       additionalProperties: false
@@ -1854,6 +1963,7 @@ components:
               net: {$ref: '#/components/schemas/Net'}
               settled: {$ref: '#/components/schemas/Settled'}
               counts: {$ref: '#/components/schemas/DifferenceCounts'}
+              reviewed: {type: integer, minimum: 1, description: The unresolved differences whose case has been resolved since.}
         unreconciled_days: {type: array, description: "The days so far, from the account's first in this stack, that the figures leave out.", items: {$ref: '#/components/schemas/Date'}}
         open_cases: {type: integer, minimum: 0, description: "Every case that is open now, of any month."}
 

@@ -1,5 +1,5 @@
 // Package reconcile is the function that compares each day's bill with the books. Its schedule starts the days
-// that are due, and its queue runs them, and large exports.
+// that are due and fetches the fund-flow bills. Its queue runs the days, and large exports.
 package reconcile
 
 import (
@@ -30,6 +30,6 @@ func New(host platform.Host) (lambda.Handler, error) {
 	uses.Reconciler.IgnoreForeign = parts.Either("FOREIGN_TRADES", "record", "ignore") == "ignore"
 	return platform.BySource{
 		platform.FromQueue:    parts.Consumer(engine.ReconcileQueue),
-		platform.FromSchedule: platform.Scheduled(uses.Days.CatchUp),
+		platform.FromSchedule: platform.Scheduled(uses.Reconciler.Hourly),
 	}, parts.Err()
 }

@@ -58,6 +58,7 @@ func (s *Server) Mount(mux httpapi.Mux) {
 		"GET /console/downloads/{id}/file":      (*request).downloadFile,
 		"GET /console/endpoints":                (*request).endpoints,
 		"GET /console/reconciliation":           (*request).month,
+		"GET /console/reconciliation/statement": (*request).statement,
 		"GET /console/reconciliation/{date}":    (*request).day,
 		"GET /console/audit":                    (*request).audit,
 		"GET /console/events/{id}":              (*request).event,

@@ -182,6 +182,12 @@ var terms = map[string]map[string]term{
 		"rows_skipped":    {phrase{"部分未核对", "Some rows skipped"}, plain},
 		"none_unresolved": {phrase{"无未决差异", "No unresolved difference"}, plain},
 	},
+	"missing": {
+		"not_fetched": {phrase{"尚未获取", "Not fetched"}, plain},
+		"not_given":   {phrase{"{channel}未提供", "{Channel} has not given it"}, plain},
+		"unreadable":  {phrase{"账单无法读取", "The bill cannot be read"}, plain},
+		"not_offered": {phrase{"不获取子商户的资金账单", "A sub-merchant's bill is not fetched"}, plain},
+	},
 	"skip": {
 		"other_appid":      {phrase{"其他 appid 的交易", "Another appid's"}, plain},
 		"other_stack":      {phrase{"其他部署的交易", "Another stack's"}, plain},

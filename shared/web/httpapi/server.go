@@ -83,6 +83,7 @@ func (s *Server) Mount(mux Mux) {
 	route(r, "POST /v1/uploads", s.upload)
 	route(r, "POST /v1/reconciliations", s.reconcile)
 	route(r, "GET /v1/reconciliations", s.getMonth, "month", "channel")
+	route(r, "GET /v1/statements/{month}", s.getStatement, "channel")
 	route(r, "GET /v1/reconciliations/{date}", s.getReconciliation, "channel")
 	route(r, "GET /v1/reconciliations/{date}/differences", paged(maxBulkLimit, s.listDifferences), "channel", "limit", "cursor")
 	route(r, "GET /v1/reconciliations/{date}/lines", paged(maxBulkLimit, s.listBillLines), "channel", "limit", "cursor")

@@ -104,6 +104,7 @@ var (
 		{pattern: "POST /v1/dead-letters/replay", body: `{"all":true}`},
 		{pattern: "POST /v1/dead-letters/discard", body: `{"all":true}`},
 		{pattern: "GET /v1/reconciliations?month={month}"},
+		{pattern: "GET /v1/statements/{month}"},
 		{pattern: "GET /v1/reconciliations/{date}"},
 		{pattern: "GET /v1/reconciliations/{date}/differences"},
 		{pattern: "GET /v1/reconciliations/{date}/lines"},
