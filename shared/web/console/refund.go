@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"strings"
 
-	"daozhang/shared/app/access"
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/wire"
 )
@@ -50,7 +49,7 @@ type refundView struct {
 
 // confirmRefund asks only about a refund that the rules would take now. Any other goes back to its form, as it was typed.
 func (req *request) confirmRefund() error {
-	if err := req.user.Require(access.Sellers); err != nil {
+	if err := req.user.RequireRefunds(); err != nil {
 		return err
 	}
 	order, err := req.App.Orders.Get(req.r.Context(), req.user.Merchant, req.orderNo())
@@ -110,7 +109,7 @@ func inOwnWords(err error) bool {
 
 func (req *request) refund() error {
 	refund, err := refundOf(req.field)
-	if err = cmp.Or(req.user.Require(access.Sellers), err); err == nil {
+	if err = cmp.Or(req.user.RequireRefunds(), err); err == nil {
 		_, err = req.App.Refunds.Request(req.r.Context(), req.user.Caller, req.orderNo(), refund)
 	}
 	if inOwnWords(err) {

@@ -64,7 +64,7 @@ func (req *request) resume() error {
 	if err != nil && !errors.Is(err, errNoKeys) {
 		return err
 	}
-	if string(user.Role) != session.Role || !req.App.Engine.Now().Before(session.ExpiresAt) {
+	if string(user.Role) != session.Role || user.Expired() || !req.App.Engine.Now().Before(session.ExpiresAt) {
 		// It is deleted, so that putting the key back does not bring it back.
 		if err := req.end(session); err != nil {
 			return err
@@ -115,10 +115,12 @@ func (req *request) signIn() error {
 	if err != nil {
 		return err
 	}
-	if user.Role != access.Operator && user.Role != access.Support {
+	if user.Role != access.Operator && user.Role != access.Support || user.Expired() {
 		refusal := flash{Key: "problem.unknown_key"}
 		if user.Role == access.Merchant {
 			refusal.Key = "problem.merchant_key"
+		} else if user.Expired() {
+			refusal.Key = "problem.expired_key"
 		}
 		req.Log.WarnContext(req.r.Context(), "console sign-in refused", "actor", user.Actor, "code", refusal.Key)
 		req.setFlash(refusal)
