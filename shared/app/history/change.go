@@ -147,12 +147,6 @@ func List(ctx context.Context, store table.Store, stream string, kept []Change, 
 	return engine.List(ctx, withKept{store, kept}, OfStream(stream), request, Changes.Decode)
 }
 
-// Entries is List as the API shows it.
-func Entries(ctx context.Context, store table.Store, stream string, kept []Change, request engine.PageRequest) (wire.List[wire.HistoryEntry], error) {
-	page, err := List(ctx, store, stream, kept, request)
-	return wire.ListOf(engine.Map(page, (*Change).Entry)), err
-}
-
 // Entry is the change as the API shows it.
 func (c *Change) Entry() wire.HistoryEntry {
 	entry := wire.HistoryEntry{Version: c.Version, At: c.At, Action: c.Action, Actor: c.Actor, Source: c.Source, RequestID: c.RequestID, Events: []wire.EventRef{}}

@@ -112,10 +112,14 @@ func (req *request) refund() error {
 	if err = cmp.Or(req.user.RequireRefunds(), err); err == nil {
 		_, err = req.App.Refunds.Request(req.r.Context(), req.user.Caller, req.orderNo(), refund)
 	}
-	if inOwnWords(err) {
+	typed := url.Values{"refund_no": {refund.No}, "amount": {req.field("amount")}, "reason": {refund.Reason}}
+	switch {
+	case inOwnWords(err):
 		// The order has changed since the refund was reviewed. Reviewing it again says how.
-		typed := url.Values{"refund_no": {refund.No}, "amount": {req.field("amount")}, "reason": {refund.Reason}}
 		return ending{flash{Key: "problem.refused"}, req.r.URL.Path + "?" + typed.Encode()}
+	case payment.IsKind(err, payment.Conflict):
+		_, problem := req.explain(err)
+		return ending{problem, req.r.URL.Path + "?change=1&" + typed.Encode()}
 	}
 	return err
 }
