@@ -50,48 +50,52 @@ func billsWantStatement(w *World, got wire.Statement, takings, refunds, fees pay
 
 func TestAStatementIsTheSameHoweverWeChatPayShowsFees(t *testing.T) {
 	for _, behavior := range []simkit.FundsBehavior{{Fees: simkit.FeeRows, NewestFirst: true}, {Fees: simkit.FeesNet}} {
-		onBillDay(t, nil, func(t *testing.T, w *World, day payment.Date) {
-			mustWork(w, w.Sim.Funds.SetBehavior(behavior))
-			withdrawal := billsThreeDays(w, &w.Sim.Funds, day, func() {
-				w.CreatePaid("A")
-				w.CreatePaid("B")
-				billsRefund(w, "A", 500)
-			})
-			got := billsFetched(w, w.Support, day.Plus(2))
-			billsWantStatement(w, got, 2*Price, 500, 21)
-			if original := billsOriginal(w, wire.Report{Original: got.Days[1].Original}); got.WithdrawalList[0].ID != withdrawal.ID || !strings.Contains(original, withdrawal.ID) {
-				t.Errorf("the withdrawals are %+v, want %s, and the original is:\n%s", got.WithdrawalList, withdrawal.ID, original)
-			}
-			billsCatchUp(w)
-			wantHowMany(w, "calls for three days", w.Sim.Calls(simkit.OpFundBill), 3)
+		t.Run(string(behavior.Fees), func(t *testing.T) {
+			onBillDay(t, nil, func(t *testing.T, w *World, day payment.Date) {
+				mustWork(w, w.Sim.Funds.SetBehavior(behavior))
+				withdrawal := billsThreeDays(w, &w.Sim.Funds, day, func() {
+					w.CreatePaid("A")
+					w.CreatePaid("B")
+					billsRefund(w, "A", 500)
+				})
+				got := billsFetched(w, w.Support, day.Plus(2))
+				billsWantStatement(w, got, 2*Price, 500, 21)
+				if original := billsOriginal(w, wire.Report{Original: got.Days[1].Original}); got.WithdrawalList[0].ID != withdrawal.ID || !strings.Contains(original, withdrawal.ID) {
+					t.Errorf("the withdrawals are %+v, want %s, and the original is:\n%s", got.WithdrawalList, withdrawal.ID, original)
+				}
+				billsCatchUp(w)
+				wantHowMany(w, "calls for three days", w.Sim.Calls(simkit.OpFundBill), 3)
 
-			u := consoleSignedIn(w, w.Info.SupportKey)
-			u.want(u.get("/console/reconciliation"), http.StatusOK, "/console/reconciliation/statement?month=")
-			for _, text := range []string{"Closing balance", "¥27.77", withdrawal.ID, "<活动补贴>", "Agrees", "every day is here"} {
-				u.want(u.get("/console/reconciliation/statement"), http.StatusOK, text)
-			}
-			u.want(u.send("GET", "/console/reconciliation/statement", nil, http.Header{"Accept-Language": {"zh-CN"}}), http.StatusOK, "期末余额")
-			u.want(u.get("/console/reconciliation/statement?month=1999-01"), http.StatusOK, "No fund-flow bill of this month is due")
-			if _, err := w.Merchant.Statement(t.Context(), string(day[:7])); err == nil || !strings.Contains(err.Error(), "403") {
-				t.Errorf("a merchant's key got %v", err)
-			}
+				u := consoleSignedIn(w, w.Info.SupportKey)
+				u.want(u.get("/console/reconciliation"), http.StatusOK, "/console/reconciliation/statement?month=")
+				for _, text := range []string{"Closing balance", "¥27.77", withdrawal.ID, "<活动补贴>", "Agrees", "every day is here"} {
+					u.want(u.get("/console/reconciliation/statement"), http.StatusOK, text)
+				}
+				u.want(u.send("GET", "/console/reconciliation/statement", nil, http.Header{"Accept-Language": {"zh-CN"}}), http.StatusOK, "期末余额")
+				u.want(u.get("/console/reconciliation/statement?month=1999-01"), http.StatusOK, "No fund-flow bill of this month is due")
+				if _, err := w.Merchant.Statement(t.Context(), string(day[:7])); err == nil || !strings.Contains(err.Error(), "403") {
+					t.Errorf("a merchant's key got %v", err)
+				}
+			})
 		})
 	}
 }
 
 func TestAlipaysAccountBillMakesAStatement(t *testing.T) {
 	for style, want := range map[simkit.FeeStyle][3]payment.Fen{simkit.FeeRows: {2 * Price, 500, 21}, simkit.FeesNet: {2*Price - 24, 497, 0}} {
-		withAlipay(t, func(t *testing.T, w *World) {
-			day := payment.DateOf(time.Now())
-			sweepNow(w)
-			billsCatchUp(w)
-			mustWork(w, w.Alipay.Funds.SetBehavior(simkit.FundsBehavior{Fees: style, NewestFirst: true}))
-			billsThreeDays(w, &w.Alipay.Funds, day, func() {
-				alipayPaid(w, "A")
-				alipayPaid(w, "B")
-				alipayRefund(w, "A", "R1", 500)
+		t.Run(string(style), func(t *testing.T) {
+			withAlipay(t, func(t *testing.T, w *World) {
+				day := payment.DateOf(time.Now())
+				sweepNow(w)
+				billsCatchUp(w)
+				mustWork(w, w.Alipay.Funds.SetBehavior(simkit.FundsBehavior{Fees: style, NewestFirst: true}))
+				billsThreeDays(w, &w.Alipay.Funds, day, func() {
+					alipayPaid(w, "A")
+					alipayPaid(w, "B")
+					alipayRefund(w, "A", "R1", 500)
+				})
+				billsWantStatement(w, billsFetched(w, w.Support.At(alipay.Name), day.Plus(2)), want[0], want[1], want[2])
 			})
-			billsWantStatement(w, billsFetched(w, w.Support.At(alipay.Name), day.Plus(2)), want[0], want[1], want[2])
 		})
 	}
 }
@@ -102,25 +106,27 @@ func TestAFundFlowBillThatFailsHoldsUpNoReconciliationAndIsCaughtUp(t *testing.T
 		{Operation: simkit.OpFundBill, Kind: simkit.FaultHang},
 		{Operation: simkit.OpFundDownload, Kind: simkit.FaultHTML},
 	} {
-		onBillDay(t, nil, func(t *testing.T, w *World, day payment.Date) {
-			w.CreatePaid("A")
-			billsSkipTo(w, day.End().Add(time.Hour))
-			w.CreatePaid("B")
-			mustWork(w, w.Sim.InjectFault(fault))
-			got := billsFetched(w, w.Support, day.Plus(1))
-			if len(got.MissingDays) != 2 || got.MissingDays[1].Reason != wire.MissingNotGiven || got.MissingDays[1].Message == "" || got.ClosingBalance != nil {
-				t.Errorf("with %+v the statement is %+v", fault, got)
-			}
-			wantHowMany(w, "reconciled days", billsMonth(w, day).Days, 2)
-			wantMetricSum(w, telemetry.ReconcileFailures, 0)
-			w.WantOpenCases("")
-			u := consoleSignedIn(w, w.Info.SupportKey)
-			u.want(u.get("/console/reconciliation/statement"), http.StatusOK, "whose fund-flow bill is missing (2)")
+		t.Run(string(fault.Kind), func(t *testing.T) {
+			onBillDay(t, nil, func(t *testing.T, w *World, day payment.Date) {
+				w.CreatePaid("A")
+				billsSkipTo(w, day.End().Add(time.Hour))
+				w.CreatePaid("B")
+				mustWork(w, w.Sim.InjectFault(fault))
+				got := billsFetched(w, w.Support, day.Plus(1))
+				if len(got.MissingDays) != 2 || got.MissingDays[1].Reason != wire.MissingNotGiven || got.MissingDays[1].Message == "" || got.ClosingBalance != nil {
+					t.Errorf("with %+v the statement is %+v", fault, got)
+				}
+				wantHowMany(w, "reconciled days", billsMonth(w, day).Days, 2)
+				wantMetricSum(w, telemetry.ReconcileFailures, 0)
+				w.WantOpenCases("")
+				u := consoleSignedIn(w, w.Info.SupportKey)
+				u.want(u.get("/console/reconciliation/statement"), http.StatusOK, "whose fund-flow bill is missing (2)")
 
-			w.Sim.ClearFaults()
-			if got = billsFetched(w, w.Support, day.Plus(2)); !got.Sound() || *got.ClosingBalance != 2*1987 {
-				t.Errorf("after %+v the statement is %+v", fault, got)
-			}
+				w.Sim.ClearFaults()
+				if got = billsFetched(w, w.Support, day.Plus(2)); !got.Sound() || *got.ClosingBalance != 2*1987 {
+					t.Errorf("after %+v the statement is %+v", fault, got)
+				}
+			})
 		})
 	}
 }
