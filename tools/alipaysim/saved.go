@@ -8,6 +8,7 @@ import (
 
 // Save returns the simulator's keys, trades, refunds and bills. Its switches, faults and unsent notifications are left out.
 func (s *Simulator) Save() ([]byte, error) {
+	defer s.Funds.Hold()()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return simkit.Encode(&savedState{s, s.certificates()})
@@ -15,6 +16,7 @@ func (s *Simulator) Save() ([]byte, error) {
 
 // Load gives a new simulator, which is not serving yet, what Save returned. It must have the same app id.
 func (s *Simulator) Load(saved []byte) error {
+	defer s.Funds.Hold()()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	state := savedState{simulator: s}
@@ -44,11 +46,11 @@ func (s *savedState) Saved() simkit.Fields {
 	return simkit.Fields{"simulator": s.simulator, "certificates": &s.certificates}
 }
 
-// Saved implements [simkit.Saveable], for Save and Load, which hold the lock.
+// Saved implements [simkit.Saveable], for Save and Load, which hold the locks.
 func (s *Simulator) Saved() simkit.Fields {
 	return simkit.Fields{
 		"engine": s.engine.SavedKeys("app", "alipay"), "issued": &s.issued, "trades": &s.trades, "balance": &s.balance,
-		"earlyBills": &s.earlyBills, "billChanges": &s.billChanges,
+		"earlyBills": &s.earlyBills, "billChanges": &s.billChanges, "Funds": &s.Funds,
 		// Load sets these.
 		"certificates": nil, "tradesByNo": nil, "tradesByID": nil, "refunds": nil,
 		// These begin afresh.

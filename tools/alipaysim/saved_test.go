@@ -7,7 +7,7 @@ import (
 )
 
 func TestEveryFieldIsSavedOrLeftOutOnPurpose(t *testing.T) {
-	forgotten := simkit.Unlisted(&Simulator{}, &certificates{}, &certificate{}, &trade{}, &order{}, &receipt{}, &refund{}, &event{}, &billRow{}, &RowEdit{})
+	forgotten := simkit.Unlisted(&Simulator{}, &simkit.Funds{}, &certificates{}, &certificate{}, &trade{}, &order{}, &receipt{}, &refund{}, &event{}, &billRow{}, &RowEdit{})
 	if forgotten != nil {
 		t.Errorf("add these to their Saved in saved.go, with nil if they begin afresh: %v", forgotten)
 	}

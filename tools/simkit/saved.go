@@ -116,3 +116,14 @@ func (k *seatKey) UnmarshalText(text []byte) error {
 	process.keys[keyName{k.engine.seat, k.purpose}] = func() *rsa.PrivateKey { return key }
 	return nil
 }
+
+// Hold keeps the funds as they are until release is called. It comes before a simulator's own lock.
+func (f *Funds) Hold() (release func()) {
+	f.mu.Lock()
+	return f.mu.Unlock
+}
+
+// Saved implements Saveable, for one who holds the funds.
+func (f *Funds) Saved() Fields {
+	return Fields{"entries": &f.entries, "behavior": nil, "Trades": nil, "mu": nil}
+}

@@ -8,6 +8,7 @@ import (
 
 // Save returns the simulator's keys, trades, refunds and bills. Its switches, faults and unsent notifications are left out.
 func (s *Simulator) Save() ([]byte, error) {
+	defer s.Funds.Hold()()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return simkit.Encode(s)
@@ -15,6 +16,7 @@ func (s *Simulator) Save() ([]byte, error) {
 
 // Load gives a new simulator what Save returned. It must have the same merchant id, and keeps its own key mode.
 func (s *Simulator) Load(saved []byte) error {
+	defer s.Funds.Hold()()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := simkit.Decode(saved, s); err != nil {
@@ -39,11 +41,11 @@ func (s *Simulator) Load(saved []byte) error {
 	return nil
 }
 
-// Saved implements [simkit.Saveable], for Save and Load, which hold the lock.
+// Saved implements [simkit.Saveable], for Save and Load, which hold the locks.
 func (s *Simulator) Saved() simkit.Fields {
 	return simkit.Fields{
 		"engine": s.engine.SavedKeys("platform"), "apiV2Key": &s.apiV2Key, "appSecret": &s.appSecret, "merchant": &s.merchant, "keys": &s.keys,
-		"issued": &s.issued, "trades": &s.trades, "balance": &s.balance, "earlyBills": &s.earlyBills, "billChanges": &s.billChanges,
+		"issued": &s.issued, "trades": &s.trades, "balance": &s.balance, "earlyBills": &s.earlyBills, "billChanges": &s.billChanges, "Funds": &s.Funds,
 		// Load makes these from the trades.
 		"tradesByNo": nil, "tradesByTxnID": nil, "refunds": nil, "refundsByNo": nil,
 		// These begin afresh.
