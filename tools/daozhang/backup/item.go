@@ -13,6 +13,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/feature/dynamodb/attributevalue"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+
+	"daozhang/shared/engine"
 )
 
 // item is written as DynamoDB's own JSON, with its attributes sorted. docs/storage.md describes them.
@@ -34,6 +36,8 @@ func (it *item) UnmarshalJSON(text []byte) (err error) {
 }
 
 func textValue(text string) types.AttributeValue { return &types.AttributeValueMemberS{Value: text} }
+
+func singleKey(kind string) item { return item{"pk": textValue(kind), "sk": textValue(kind)} }
 
 func (it item) text(name string) string {
 	if value, ok := it[name].(*types.AttributeValueMemberS); ok {
@@ -60,7 +64,7 @@ func (it item) leftOut() bool {
 func (it item) expires() bool { return it.has("delete_after") }
 
 // isSetting is an item that every stack writes for itself, with no traffic.
-func (it item) isSetting() bool { return it.is("shards", "first-day", "certificates") }
+func (it item) isSetting() bool { return it.is("shards", "first-day", "certificates", "lists") }
 
 // showsUse is an item that a stack which has only been deployed and set up does not have.
 func (it item) showsUse() bool {
@@ -73,10 +77,10 @@ func (it item) equal(other item) bool {
 	return err == nil && otherErr == nil && bytes.Equal(mine, theirs)
 }
 
-// triggers are the attributes that set a stack to work on an item. The sweep goes by due_pk, and the stream applies
-// any new fact that has a task.
+// triggers are the attributes that set a stack to work on an item. The sweep goes by a due_pk that names a queue, and
+// the stream applies any new fact that has a task.
 func (it item) triggers() (names []string) {
-	if it.has("due_pk") {
+	if queue, _, _ := strings.Cut(it.text("due_pk"), "#"); slices.Contains(engine.AllQueues, engine.Queue(queue)) {
 		names = append(names, "due_pk")
 	}
 	if it.is("fact") && it.has("task_doc") {
@@ -158,6 +162,11 @@ func (s Stack) missing(ctx context.Context, table string, items []item) ([]item,
 		return len(request), nil
 	})
 	return slices.Collect(maps.Values(wanted)), err
+}
+
+func (s Stack) remove(ctx context.Context, key item) error {
+	_, err := s.DynamoDB.DeleteItem(ctx, &dynamodb.DeleteItemInput{TableName: &s.Ledger, Key: key})
+	return err
 }
 
 func (s Stack) put(ctx context.Context, table string, items []item) error {

@@ -19,7 +19,7 @@ type progress struct {
 	Checked bool `json:"checked"`
 }
 
-func progressKey() item { return item{"pk": textValue(progressKind), "sk": textValue(progressKind)} }
+func progressKey() item { return singleKey(progressKind) }
 
 // Restoring reports a restore that has begun and not finished.
 func (s Stack) Restoring(ctx context.Context) (bool, error) {

@@ -192,13 +192,15 @@ func (r *Restore) compare(ctx context.Context) error {
 }
 
 func (r *Restore) wakeWork(ctx context.Context) error {
+	listed := false
 	heldBack := func(it item) item {
+		listed = listed || it.is("lists")
 		if it.isSetting() || it.triggers() != nil {
 			return it
 		}
 		return nil
 	}
-	return r.inBatches(ctx, heldBack, func(ctx context.Context, table string, batch []item) error {
+	err := r.inBatches(ctx, heldBack, func(ctx context.Context, table string, batch []item) error {
 		for _, it := range batch {
 			write := r.into.wake
 			if it.isSetting() {
@@ -210,6 +212,11 @@ func (r *Restore) wakeWork(ctx context.Context) error {
 		}
 		return nil
 	})
+	if err != nil || listed {
+		return err
+	}
+	// The backup's release kept no lists. A stack that has no word of them adds its orders to them, as after an upgrade.
+	return r.into.remove(ctx, singleKey("lists"))
 }
 
 // wake gives an item its triggers back, on condition that the stack has not done or moved its work since.
@@ -241,6 +248,5 @@ func (s Stack) putSetting(ctx context.Context, table string, it item) error {
 }
 
 func (r *Restore) finish(ctx context.Context) error {
-	_, err := r.into.DynamoDB.DeleteItem(ctx, &dynamodb.DeleteItemInput{TableName: &r.into.Ledger, Key: progressKey()})
-	return err
+	return r.into.remove(ctx, progressKey())
 }
