@@ -37,11 +37,14 @@ func (s *spreadsheet) wanted(command *cobra.Command) bool {
 
 // save writes one of the stack's sheets. query is the parameters of its list.
 func (s *spreadsheet) save(command *cobra.Command, api client.Client, sheet string, query url.Values) (err error) {
+	asJSON, _ := command.Flags().GetBool("json") // every command has the flag
 	switch given := command.Flags().Changed; {
 	case s.output == "":
 		return errors.New("name a file with -o, such as -o " + sheet + ".csv, or give -o - for standard output")
-	case given("json") || given("limit"):
-		return errors.New("-o saves every row as CSV, so it takes no --json and no --limit")
+	case given("limit"):
+		return errors.New("-o saves every row, so it takes no --limit")
+	case asJSON && s.output == "-":
+		return errors.New("--json describes a saved file, so it cannot share standard output with the CSV")
 	case slices.Contains([]string{".xlsx", ".xls", ".json"}, strings.ToLower(filepath.Ext(s.output))):
 		return errors.New("-o writes only CSV; name a .csv file, which Excel opens")
 	}
@@ -63,6 +66,9 @@ func (s *spreadsheet) save(command *cobra.Command, api client.Client, sheet stri
 	if err == nil && len(export.UnreconciledDays) > 0 {
 		desk.Tell(fmt.Sprintf("the file leaves out these unreconciled days: %v", export.UnreconciledDays))
 	}
+	if export.URL = ""; err == nil && asJSON {
+		return printJSON(command.OutOrStdout(), export)
+	}
 	return err
 }
 
@@ -76,7 +82,7 @@ func downloadCommand() *cobra.Command {
 			"  daozhang download orders --status PAID --paid-from 2027-01-15 -o paid.csv",
 		Args: oneArgument, ValidArgs: exports.Sheets(),
 	}
-	stack, file, parameterOfFlag, sheetsOfFlag := connect(command), addSpreadsheet(command), map[string]string{}, map[string][]string{}
+	opts, file, parameterOfFlag, sheetsOfFlag := addAPIOptions(command), addSpreadsheet(command), map[string]string{}, map[string][]string{}
 	for _, sheet := range exports.Sheets() {
 		line := fmt.Sprintf("  %-13s", sheet)
 		for _, parameter := range exports.FiltersOf(sheet) {
@@ -88,12 +94,9 @@ func downloadCommand() *cobra.Command {
 	for flag, sheets := range sheetsOfFlag {
 		command.Flags().String(flag, "", "a filter of "+strings.Join(sheets, ", "))
 	}
-	command.RunE = func(command *cobra.Command, args []string) error {
-		api, err := stack.client()
-		if err != nil {
-			return err
-		}
-		return file.save(command, api, args[0], filterFlags(command, parameterOfFlag))
-	}
+	command.Flag("json").Usage = "print the saved file's rows and size as JSON"
+	command.RunE = opts.run(func(inv invocation, args []string) error {
+		return file.save(command, inv.api, args[0], filterFlags(command, parameterOfFlag))
+	})
 	return command
 }

@@ -78,8 +78,7 @@ func readBillLines(ctx context.Context, s *Exports, r *record) (wire.List[sheets
 // placeOfLine keeps rows of the same second in the order of their bills.
 func placeOfLine(line *sheets.DatedLine) (time.Time, int) {
 	const linesPerDay = math.MaxInt32 / 32
-	day := int(line.Date[8]-'0')*10 + int(line.Date[9]-'0')
-	return line.At, day*linesPerDay + min(line.Line, linesPerDay-1)
+	return line.At, line.Date.Start().Day()*linesPerDay + min(line.Line, linesPerDay-1)
 }
 
 // monthPlace is a month's cursor. It holds what the rows that are still to come must add up to.
@@ -117,7 +116,7 @@ func (s *Exports) placeInMonth(ctx context.Context, r *record) (place monthPlace
 		return place, err
 	}
 	month, err := s.Days.Month(ctx, r.caller(), r.channel(), r.filter("month"))
-	place.Fees, r.UnreconciledDays = month.Fees, month.UnreconciledDays
+	place.Fees, r.UnreconciledDays, r.Partial = month.Fees, month.UnreconciledDays, len(month.UnreconciledDays) > 0
 	for _, day := range month.Days {
 		place.Days = append(place.Days, dayLeft{day.Date, day.Payments, day.Refunds, day.FailedRefunds, day.Net - day.Settled})
 	}
@@ -155,4 +154,10 @@ func readMonth(ctx context.Context, s *Exports, r *record) (none wire.List[sheet
 		page.Data = append(page.Data, sheets.DatedLine{BillLine: rounding, Date: day.Date})
 	}
 	return page, nil
+}
+
+func readStatement(ctx context.Context, s *Exports, r *record) (wire.List[sheets.StatementLine], error) {
+	statement, err := s.Days.Statement(ctx, r.caller(), r.channel(), r.filter("month"))
+	r.Partial = !statement.Complete
+	return wire.ListOf(sheets.StatementLines(&statement), ""), err
 }

@@ -58,6 +58,8 @@ type record struct {
 	ReadAll    bool   `json:"read_all,omitzero"`
 	Pieces     int    `json:"pieces,omitzero"`
 	PieceBytes int64  `json:"piece_bytes,omitzero"`
+	// Partial means that the file is of a month and lacks some of its days, which its name then says.
+	Partial bool `json:"partial,omitzero"`
 }
 
 func keyOf(merchant payment.Merchant, id string) table.Key {
@@ -188,7 +190,7 @@ func (r *record) fileName() string {
 	if r.filter("date") == string(payment.DateOf(r.CreatedAt)) {
 		parts = append(parts, r.CreatedAt.In(payment.ChinaTime).Format("until-1504"))
 	}
-	if len(r.UnreconciledDays) > 0 {
+	if r.Partial {
 		parts = append(parts, "partial")
 	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "-") + ".csv"

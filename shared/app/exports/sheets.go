@@ -66,6 +66,10 @@ var sheetsByName = map[string]sheet{
 		roles: access.Staff, filters: []string{"month", "channel"}, defaults: firstChannel,
 		open: rowsOf[sheets.DatedLine]{page: readMonth, columns: sheets.BillLines, place: placeOfLine}.open,
 	},
+	"statement": {
+		roles: access.Staff, filters: []string{"month", "channel"}, defaults: firstChannel,
+		open: rowsOf[sheets.StatementLine]{page: readStatement, columns: sheets.Statement}.open,
+	},
 }
 
 // Sheets names what can be exported.

@@ -50,16 +50,19 @@ func Differences(date payment.Date) Columns[bill.Difference] {
 		r.add("our_amount", "本方金额", yuanIfAny(d.OurAmount))
 		r.numbers(d.OrderNo, d.OutTradeNo, d.TransactionID, d.OutRefundNo, d.RefundID)
 		r.id("case_id", "工单号", d.CaseID)
-		var line excelcsv.Cell
-		if d.BillLine > 0 {
-			line = excelcsv.Number(d.BillLine)
-		}
-		r.add("bill_line", "账单行号", line)
+		r.add("bill_line", "账单行号", numberIfAny(d.BillLine))
 		// The sentence is in English, and says no more than the columns before it.
 		if !r.inChinese() {
 			r.add("explanation", "说明", excelcsv.Words(d.Explain()))
 		}
 	}
+}
+
+func numberIfAny(n int) excelcsv.Cell {
+	if n == 0 {
+		return excelcsv.Cell{}
+	}
+	return excelcsv.Number(n)
 }
 
 func yuanIfAny(amount *payment.Fen) excelcsv.Cell {

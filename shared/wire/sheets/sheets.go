@@ -110,6 +110,10 @@ var ownWords = map[string]map[string]string{
 	"line":    {"payment": "收款", "refund": "退款", "reversal": "撤销", FeeRounding: "手续费尾差"},
 	"skip":    {"recorded": "已入账", "not_recorded": "未入账"},
 	"outcome": {"repaired": "已补记", "unresolved": "未解决"},
+	"statement": {
+		"opening_balance": "期初余额", "takings": "交易收款", "refunds": "退款", "fees": "手续费", "withdrawal": "提现", "unlisted_withdrawals": "未逐笔列出的提现",
+		"other": "其他收支", "unexplained": "未查明差额", "closing_balance": "期末余额", "missing_day": "缺少资金账单", "balance_break": "余额不连续",
+	},
 }
 
 func orZero[T any](value *T) (zero T) {
