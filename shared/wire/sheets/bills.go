@@ -51,10 +51,7 @@ func Differences(date payment.Date) Columns[bill.Difference] {
 		r.numbers(d.OrderNo, d.OutTradeNo, d.TransactionID, d.OutRefundNo, d.RefundID)
 		r.id("case_id", "工单号", d.CaseID)
 		r.add("bill_line", "账单行号", numberIfAny(d.BillLine))
-		// The sentence is in English, and says no more than the columns before it.
-		if !r.inChinese() {
-			r.add("explanation", "说明", excelcsv.Words(d.Explain()))
-		}
+		r.add("explanation", "说明", excelcsv.Words(r.reason(d.Explain())))
 	}
 }
 

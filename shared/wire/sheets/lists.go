@@ -7,6 +7,7 @@ import (
 
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/wire"
+	"daozhang/shared/wire/timeline"
 )
 
 // Orders are the columns of orders, each with the payment that paid it, or else its last.
@@ -44,7 +45,7 @@ func Refunds(r *Row, refund *wire.ListedRefund) {
 	r.term("channel", "渠道", "channel", string(refund.Channel))
 	r.numbers(refund.OrderNo, refund.OutTradeNo, refund.TransactionID, refund.OutRefundNo, refund.RefundID)
 	r.text("reason", "原因", refund.Reason)
-	r.text("failure", "失败原因", refund.Failure)
+	r.text("failure", "失败原因", r.reason(refund.Failure))
 	r.time("created_at", "创建时间", refund.CreatedAt)
 	r.time("succeeded_at", "退款成功时间", refund.SucceededAt)
 }
@@ -59,13 +60,27 @@ func Cases(r *Row, c *wire.Case) {
 	r.id("out_trade_no", "商户订单号", c.OutTradeNo)
 	r.id("refund_no", "退款单号", c.RefundNo)
 	r.term("refund_status", "退款状态", "refund", string(c.RefundStatus))
-	r.text("reason", "原因", c.Reason)
+	r.text("reason", "原因", r.reason(c.Reason))
 	r.time("opened_at", "创建时间", c.OpenedAt)
 	r.term("action", "处理方式", "outcome", string(c.Action))
 	r.id("resolved_by", "处理人", string(c.ResolvedBy))
 	r.time("resolved_at", "处理时间", c.ResolvedAt)
-	r.text("note", "备注", c.Note)
+	note := c.Note
+	if r.inChinese() {
+		note = timeline.Locale{}.Note(*c, withSign)
+	}
+	r.text("note", "备注", note)
 }
+
+// reason is one that the service recorded, in English.
+func (r *Row) reason(recorded string) string {
+	if r.inChinese() && recorded != "" {
+		return timeline.Locale{}.Reason(recorded, withSign)
+	}
+	return recorded
+}
+
+func withSign(amount payment.Fen) string { return "¥" + amount.Yuan() }
 
 // DeadLetters are the columns of dead letters.
 func DeadLetters(r *Row, letter *wire.DeadLetter) {
@@ -76,6 +91,7 @@ func DeadLetters(r *Row, letter *wire.DeadLetter) {
 	r.id("order_no", "订单号", letter.OrderNo)
 	r.id("out_trade_no", "商户订单号", letter.OutTradeNo)
 	r.id("event_id", "事件编号", letter.EventID)
+	r.term("event_type", "事件类型", "event", string(letter.EventType))
 	r.id("endpoint", "端点", letter.Endpoint)
 	r.time("dead_at", "时间", letter.DeadAt)
 	r.time("next_try_at", "下次重试", letter.NextTryAt)

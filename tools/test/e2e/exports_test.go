@@ -76,6 +76,9 @@ func TestExportsOfTodayAndOfWhatNeedsAPerson(t *testing.T) {
 		differences, _ := exported(w, inChinese("differences", map[string]string{"date": string(day)}))
 		differences.want(w, "差异类型", "金额不符")
 		differences.want(w, "账单金额", "0.01")
+		if why := differences.column(w, "说明")[0]; !strings.Contains(why, "账单") || !strings.Contains(why, "¥19.99") {
+			t.Errorf("a Chinese sheet explains a difference as %q", why)
+		}
 		cases, _ := exported(w, inChinese("cases", map[string]string{"status": "OPEN"}))
 		cases.want(w, "类型", "账单不符")
 		events, _ := exported(w, inChinese("events", map[string]string{"type": "order.paid"}))
