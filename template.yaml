@@ -405,6 +405,13 @@ Resources:
     Properties:
       Description: daozhang - how the buyer's page looks, the domains registered at WeChat, and the AppSecret for its sign-in
 
+  AlarmsSecret:
+    Type: AWS::SecretsManager::Secret
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      Description: daozhang - the chat robots that alarms are posted to. Empty without any
+
   # Queues hold wake-ups only. The work itself is in the tables, so they need not outlive the stack.
 
   RetryQueue:
@@ -1143,11 +1150,54 @@ Resources:
               # Without this, S3 answers 403 for an upload that has expired, and not 404.
               - {Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt BillsBucket.Arn}
 
+  # It stays out of OutboundSubnets, so that a broken NAT gateway can be reported.
+  AlertFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: makefile}
+    Properties:
+      Description: Posts alarms to chat robots
+      VersionDescription: !Sub ${Architecture} ${Tracing} ${IndexShards}
+      CodeUri: .
+      Role: !GetAtt AlertRole.Arn
+      Timeout: 30
+      Environment:
+        Variables:
+          ALARMS_SECRET: !Ref AlarmsSecret
+          WARNING_TOPIC: !Ref WarningTopic
+      Events:
+        Critical:
+          Type: SNS
+          Properties: {Topic: !Ref CriticalTopic}
+        Warning:
+          Type: SNS
+          Properties: {Topic: !Ref WarningTopic}
+
+  AlertRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: '2012-10-17'
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]
+      ManagedPolicyArns: [!Ref WriteLogsPolicy]
+      Policies:
+        - PolicyName: alert
+          PolicyDocument:
+            Version: '2012-10-17'
+            Statement:
+              - {Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: !Ref AlarmsSecret}
+
   # Alarms. Each notifies once, when it is raised. CloudWatch slides its periods along by the minute, so a burst that
   # is split between two would clear an alarm and raise it again. Each alarm therefore has one long period, or needs all
   # of its periods, or counts single minutes. A share has a floor, so that a quiet hour's one failure raises nothing.
 
   AlarmTopic:
+    Type: AWS::SNS::Topic
+
+  # AlarmTopic hears of every alarm that is raised. These two hear of one level each, and also when an alarm is over.
+  CriticalTopic:
+    Type: AWS::SNS::Topic
+
+  WarningTopic:
     Type: AWS::SNS::Topic
 
   AlarmSubscription:
@@ -1174,7 +1224,8 @@ Resources:
       DatapointsToAlarm: 1
       EvaluationPeriods: 1
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref CriticalTopic]
+      OKActions: [!Ref CriticalTopic]
 
   ApiFailingAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1196,7 +1247,8 @@ Resources:
       DatapointsToAlarm: 1
       EvaluationPeriods: 1
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref CriticalTopic]
+      OKActions: [!Ref CriticalTopic]
 
   NotifyFailingAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1215,7 +1267,8 @@ Resources:
       DatapointsToAlarm: 1
       EvaluationPeriods: 1
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref CriticalTopic]
+      OKActions: [!Ref CriticalTopic]
 
   NotificationsRefusedAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1244,7 +1297,8 @@ Resources:
       DatapointsToAlarm: 1
       EvaluationPeriods: 1
       TreatMissingData: ignore
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
 
   NotificationsMissingAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1266,7 +1320,8 @@ Resources:
       DatapointsToAlarm: 1
       EvaluationPeriods: 1
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
 
   InboxBacklogAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1284,7 +1339,8 @@ Resources:
       DatapointsToAlarm: 5
       EvaluationPeriods: 30
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref CriticalTopic]
+      OKActions: [!Ref CriticalTopic]
 
   DeadlineBacklogAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1302,7 +1358,8 @@ Resources:
       DatapointsToAlarm: 15
       EvaluationPeriods: 45
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
 
   TasksFailingAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1319,7 +1376,8 @@ Resources:
       DatapointsToAlarm: 1
       EvaluationPeriods: 1
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
 
   SweepStoppedAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1337,7 +1395,8 @@ Resources:
       DatapointsToAlarm: 2
       EvaluationPeriods: 2
       TreatMissingData: breaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref CriticalTopic]
+      OKActions: [!Ref CriticalTopic]
 
   ChannelBacklogAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1354,7 +1413,8 @@ Resources:
       DatapointsToAlarm: 15
       EvaluationPeriods: 45
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
 
   ChannelFailingAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1375,7 +1435,8 @@ Resources:
       DatapointsToAlarm: 1
       EvaluationPeriods: 1
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
 
   CertificatesFailingAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1394,7 +1455,8 @@ Resources:
       DatapointsToAlarm: 1
       EvaluationPeriods: 1
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
 
   CertificateExpiringAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1413,7 +1475,8 @@ Resources:
       DatapointsToAlarm: 1
       EvaluationPeriods: 1
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
 
   SecretUnreadableAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1431,7 +1494,8 @@ Resources:
       DatapointsToAlarm: 1
       EvaluationPeriods: 1
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
 
   DeliveryFailingAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1454,7 +1518,8 @@ Resources:
       DatapointsToAlarm: 1
       EvaluationPeriods: 1
       TreatMissingData: ignore
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref CriticalTopic]
+      OKActions: [!Ref CriticalTopic]
 
   DeliveryBacklogAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1471,7 +1536,8 @@ Resources:
       DatapointsToAlarm: 10
       EvaluationPeriods: 40
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref CriticalTopic]
+      OKActions: [!Ref CriticalTopic]
 
   DeliveriesWaitingAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1489,7 +1555,8 @@ Resources:
       DatapointsToAlarm: 1
       EvaluationPeriods: 1
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref CriticalTopic]
+      OKActions: [!Ref CriticalTopic]
 
   DeadLettersAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1510,7 +1577,8 @@ Resources:
       DatapointsToAlarm: 1
       EvaluationPeriods: 1
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref CriticalTopic]
+      OKActions: [!Ref CriticalTopic]
 
   DeadLettersLeftAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1528,7 +1596,8 @@ Resources:
       DatapointsToAlarm: 12
       EvaluationPeriods: 12
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
 
   CasesOpenAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1546,7 +1615,8 @@ Resources:
       DatapointsToAlarm: 3
       EvaluationPeriods: 3
       TreatMissingData: ignore
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
 
   DayUnreconciledAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1568,7 +1638,8 @@ Resources:
       DatapointsToAlarm: 2
       EvaluationPeriods: 2
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
 
   BillDiffersAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1586,7 +1657,28 @@ Resources:
       DatapointsToAlarm: 1
       EvaluationPeriods: 1
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
+
+  RobotFailingAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: >-
+        CRITICAL. Stage: alarm robots. An alarm could not be posted to its robot, so see the dashboard for what is raised. Runbook:
+        docs/runbook.md#robot-failing
+      # Lambda counts this itself once its retries have run out, so a function that cannot start is reported too.
+      Namespace: AWS/Lambda
+      MetricName: AsyncEventsDropped
+      Dimensions: [{Name: FunctionName, Value: !Ref AlertFunction}]
+      Statistic: Sum
+      Period: 3600
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      DatapointsToAlarm: 1
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic, !Ref CriticalTopic]
+      OKActions: [!Ref CriticalTopic]
 
   # These two roll a canary back, so they are quick and have no floor.
 
@@ -1631,7 +1723,8 @@ Resources:
       DatapointsToAlarm: 2
       EvaluationPeriods: 5
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
 
   NotifyReleaseAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1659,7 +1752,8 @@ Resources:
       DatapointsToAlarm: 2
       EvaluationPeriods: 5
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
 
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
@@ -1673,7 +1767,7 @@ Resources:
             "${CertificatesFailingAlarm.Arn}", "${CertificateExpiringAlarm.Arn}", "${SecretUnreadableAlarm.Arn}",
             "${DeliveryFailingAlarm.Arn}", "${DeliveryBacklogAlarm.Arn}", "${DeliveriesWaitingAlarm.Arn}",
             "${DeadLettersAlarm.Arn}", "${DeadLettersLeftAlarm.Arn}", "${CasesOpenAlarm.Arn}", "${DayUnreconciledAlarm.Arn}",
-            "${BillDiffersAlarm.Arn}"]}},
+            "${BillDiffersAlarm.Arn}", "${RobotFailingAlarm.Arn}"]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Order creation", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
             ["daozhang", "CreateRequests", "Stack", "${AWS::StackName}", {"id": "total"}],
             ["daozhang", "CreateErrors", "Stack", "${AWS::StackName}", {"id": "failed"}],
@@ -1833,12 +1927,21 @@ Outputs:
   CheckoutSecret:
     Description: The secret for the buyer's page and WeChat's sign-in
     Value: !Ref CheckoutSecret
+  AlarmsSecret:
+    Description: The secret for the robots that alarms are posted to
+    Value: !Ref AlarmsSecret
   BillsBucket:
     Description: The bucket that keeps the original bills
     Value: !Ref BillsBucket
   AlarmTopic:
     Description: The topic that every alarm notifies
     Value: !Ref AlarmTopic
+  CriticalTopic:
+    Description: The topic that critical alarms notify, when they are raised and when they are over
+    Value: !Ref CriticalTopic
+  WarningTopic:
+    Description: The same for warnings
+    Value: !Ref WarningTopic
   LogGroup:
     Description: The log group of every function
     Value: !Ref Logs

@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"strings"
 
-	"daozhang/shared/app/access"
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/wire"
 )
@@ -50,7 +49,7 @@ type refundView struct {
 
 // confirmRefund asks only about a refund that the rules would take now. Any other goes back to its form, as it was typed.
 func (req *request) confirmRefund() error {
-	if err := req.user.Require(access.Sellers); err != nil {
+	if err := req.user.RequireRefunds(); err != nil {
 		return err
 	}
 	order, err := req.App.Orders.Get(req.r.Context(), req.user.Merchant, req.orderNo())
@@ -110,13 +109,17 @@ func inOwnWords(err error) bool {
 
 func (req *request) refund() error {
 	refund, err := refundOf(req.field)
-	if err = cmp.Or(req.user.Require(access.Sellers), err); err == nil {
+	if err = cmp.Or(req.user.RequireRefunds(), err); err == nil {
 		_, err = req.App.Refunds.Request(req.r.Context(), req.user.Caller, req.orderNo(), refund)
 	}
-	if inOwnWords(err) {
+	typed := url.Values{"refund_no": {refund.No}, "amount": {req.field("amount")}, "reason": {refund.Reason}}
+	switch {
+	case inOwnWords(err):
 		// The order has changed since the refund was reviewed. Reviewing it again says how.
-		typed := url.Values{"refund_no": {refund.No}, "amount": {req.field("amount")}, "reason": {refund.Reason}}
 		return ending{flash{Key: "problem.refused"}, req.r.URL.Path + "?" + typed.Encode()}
+	case payment.IsKind(err, payment.Conflict):
+		_, problem := req.explain(err)
+		return ending{problem, req.r.URL.Path + "?change=1&" + typed.Encode()}
 	}
 	return err
 }

@@ -136,6 +136,12 @@ var terms = map[string]map[string]term{
 		"review":        {phrase{"复核卡住的任务", "Reviewing stuck work"}, plain},
 		"fulfill-by":    {phrase{"履约期限", "Fulfilment deadline"}, plain},
 	},
+	"health": {
+		"unknown": {phrase{"近期无投递", "Not tried lately"}, plain},
+		"healthy": {phrase{"正常", "Healthy"}, good},
+		"failing": {phrase{"投递失败", "Failing"}, bad},
+		"silent":  {phrase{"无响应", "Silent"}, bad},
+	},
 	"class": {
 		"rejected":           {phrase{"被拒绝", "Rejected"}, bad},
 		"retries_exhausted":  {phrase{"多次失败", "Keeps failing"}, bad},
@@ -175,6 +181,12 @@ var terms = map[string]map[string]term{
 		"provisional":     {phrase{"账单不完整", "Provisional"}, warn},
 		"rows_skipped":    {phrase{"部分未核对", "Some rows skipped"}, plain},
 		"none_unresolved": {phrase{"无未决差异", "No unresolved difference"}, plain},
+	},
+	"missing": {
+		"not_fetched": {phrase{"尚未获取", "Not fetched"}, plain},
+		"not_given":   {phrase{"{channel}未提供", "{Channel} has not given it"}, plain},
+		"unreadable":  {phrase{"账单无法读取", "The bill cannot be read"}, plain},
+		"not_offered": {phrase{"不获取子商户的资金账单", "A sub-merchant's bill is not fetched"}, plain},
 	},
 	"skip": {
 		"other_appid":      {phrase{"其他 appid 的交易", "Another appid's"}, plain},
@@ -223,6 +235,11 @@ var terms = map[string]map[string]term{
 		"merchant_key.rotated":   {phrase{"轮换商户私钥", "Rotate merchant key"}, plain},
 		"checkout.changed":       {phrase{"修改收银台设置", "Change checkout settings"}, plain},
 		"endpoint.added":         {phrase{"添加端点", "Add endpoint"}, plain},
+		"endpoint.changed":       {phrase{"修改端点", "Change endpoint"}, plain},
+		"endpoint.tested":        {phrase{"发送测试事件", "Send a test event"}, plain},
+		"robot.stored":           {phrase{"保存告警机器人", "Store alarm robot"}, plain},
+		"robot.removed":          {phrase{"移除告警机器人", "Remove alarm robot"}, plain},
+		"alarms.changed":         {phrase{"修改告警设置", "Change alarm settings"}, plain},
 		"endpoint.removed":       {phrase{"移除端点", "Remove endpoint"}, plain},
 		"webhook_secret.rotated": {phrase{"轮换 Webhook 密钥", "Rotate webhook secret"}, plain},
 		"webhook_secret.revoked": {phrase{"吊销 Webhook 密钥", "Revoke webhook secret"}, plain},

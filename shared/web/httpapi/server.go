@@ -56,6 +56,8 @@ func (s *Server) Mount(mux Mux) {
 	route(r, "GET /v1/events", s.listEvents, "order_no", "subscription_no", "type", "since", "limit", "cursor")
 	route(r, "GET /v1/events/{id}", s.getEvent)
 	route(r, "POST /v1/events/{id}/resend", s.resendEvent)
+	route(r, "GET /v1/endpoints", s.listEndpoints)
+	route(r, "POST /v1/endpoints/{name}/test", s.testEndpoint)
 
 	route(r, "GET /v1/cases", paged(maxLimit, s.listCases), "status", "order_no", "limit", "cursor")
 	route(r, "GET /v1/cases/{id}", s.getCase)
@@ -82,6 +84,7 @@ func (s *Server) Mount(mux Mux) {
 	route(r, "POST /v1/uploads", s.upload)
 	route(r, "POST /v1/reconciliations", s.reconcile)
 	route(r, "GET /v1/reconciliations", s.getMonth, "month", "channel")
+	route(r, "GET /v1/statements/{month}", s.getStatement, "channel")
 	route(r, "GET /v1/reconciliations/{date}", s.getReconciliation, "channel")
 	route(r, "GET /v1/reconciliations/{date}/differences", paged(maxBulkLimit, s.listDifferences), "channel", "limit", "cursor")
 	route(r, "GET /v1/reconciliations/{date}/lines", paged(maxBulkLimit, s.listBillLines), "channel", "limit", "cursor")
