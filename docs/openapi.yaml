@@ -2066,7 +2066,7 @@ components:
       required: [id, kind, error_class, error, dead_at]
       properties:
         id: {type: string}
-        kind: {type: string, enum: [delivery, announce, fact, check, close, recover, refund, expire, fulfill-by, follow, review, renew, mandateerase, erase-fact, reconcile, keys, unreadable]}
+        kind: {type: string, enum: [delivery, announce, fact, check, close, recover, refund, expire, fulfill-by, follow, review, renew, mandate, erase, erase-fact, reconcile, keys, unreadable]}
         error_class: {type: string, enum: [rejected, retries_exhausted, endpoint_removed, internal_error, stalled, unreadable_message]}
         error: {type: string}
         dead_at: {$ref: '#/components/schemas/Time'}

@@ -70,5 +70,6 @@ func (s *Subscriptions) History(ctx context.Context, merchant payment.Merchant, 
 	if err != nil {
 		return list, err
 	}
-	return history.Entries(ctx, s.Engine.Store, found.ID, nil, request)
+	page, err := history.List(ctx, s.Engine.Store, found.ID, nil, request)
+	return wire.ListOf(engine.Map(page, (*history.Change).Entry)), err
 }

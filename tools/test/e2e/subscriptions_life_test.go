@@ -110,7 +110,7 @@ func TestCancellingVoidsTheRenewalAndKeepsWhatIsPaid(t *testing.T) {
 		}
 		w.WantStatus(order.OrderNo, payment.OrderClosed)
 		w.Pass(time.Minute)
-		if _, err := w.Sim.Pay(t.Context(), order.Payments[0].OutTradeNo, wechatsim.Payment{}); err == nil {
+		if _, err := w.Sim.Pay(order.Payments[0].OutTradeNo, wechatsim.Payment{}); err == nil {
 			t.Error("the voided invoice's code can still be paid")
 		}
 		w.Pass(12 * time.Hour)
