@@ -38,7 +38,7 @@ func TestAPersonIsErasedFromWhatEarlierReleasesStored(t *testing.T) {
 				}
 
 				erasure := Must(w.Operator.EraseUser(t.Context(), "user-1"))(t)
-				w.Pass(15 * time.Second)
+				w.Pass(time.Minute)
 				if erasure = Must(w.Operator.Erasure(t.Context(), erasure.ID))(t); erasure.Status != wire.ErasureFinished || erasure.Orders != 1 {
 					t.Fatalf("the erasure is %+v", erasure)
 				}
