@@ -42,6 +42,10 @@ func (d *Dispatcher) noteTry(ctx context.Context, task *history.DeliveryTask, at
 	if delivered && len(task.Delivery.Attempts) == 1 && task.Delivery.Resend == "" || !d.noteIsDue(key) {
 		return
 	}
+	// An answer can quote a buyer, and an erasure could not tell whose this is. The delivery keeps it.
+	if attempt.Status != 0 {
+		attempt.Detail = ""
+	}
 	ctx, cancel := d.Engine.Scheduler.WithTimeout(ctx, breakerTimeout)
 	defer cancel()
 	notes := engine.Kind[history.Attempt]{Place: func(*history.Attempt) table.Item { return table.Item{Key: key} }}
@@ -139,11 +143,11 @@ func triesIn(items map[table.Key]table.Item) map[string][]history.Attempt {
 func healthOf(merchant payment.Merchant, to Destination, stored map[table.Key]table.Item, tries []history.Attempt) wire.Endpoint {
 	for _, delivered := range []bool{true, false} {
 		if noted, err := (engine.Kind[history.Attempt]{}).Decode(stored[noteKey(merchant, to.Name, delivered)]); err == nil {
-			tries = append(tries, noted)
+			tries = slices.Insert(tries, 0, noted) // the same try from its delivery has the answer, and must win
 		}
 	}
 	shown := wire.Endpoint{Name: to.Name, Host: to.Host, Events: to.Types, Status: wire.EndpointUnknown}
-	slices.SortFunc(tries, func(a, b history.Attempt) int { return a.At.Compare(b.At) })
+	slices.SortStableFunc(tries, func(a, b history.Attempt) int { return a.At.Compare(b.At) })
 	for _, try := range tries {
 		if (Answer{Status: try.Status}).delivered() {
 			shown.Status, shown.LastSuccess = wire.EndpointHealthy, wire.Attempt(try)
