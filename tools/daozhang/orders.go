@@ -14,7 +14,26 @@ import (
 )
 
 func ordersCommand() *cobra.Command {
-	return commandGroup("orders", "Find an order, see what happened to it, and act on it", ordersFind, ordersShow, ordersSync, ordersClose, ordersFulfill)
+	return commandGroup("orders", "List and find orders, see what happened to one, and act on it", ordersList, ordersFind, ordersShow, ordersSync, ordersClose, ordersFulfill)
+}
+
+var orderHeadings = []string{"ORDER", "STATUS", "AMOUNT>", "REFUNDED>", "CREATED (UTC+8)", "DESCRIPTION"}
+
+func orderRow(o wire.Order) []string {
+	return []string{o.OrderNo, string(o.Status), yuanCell(o.Amount), o.AmountRefunded.In(paidIn(o)), timeCell(o.CreatedAt), o.Description}
+}
+
+func ordersList(opts *apiOptions) *cobra.Command {
+	command := &cobra.Command{
+		Use:     "list",
+		Short:   "List orders, newest first",
+		Example: "  daozhang orders list --paid-from 2027-01-31 --paid-to 2027-02-01\n  daozhang orders list --status CLOSED --channel alipay -o closed.csv",
+		Args:    cobra.NoArgs,
+	}
+	list := listing[wire.Order]{path: "/v1/orders", none: "No orders match.", headings: orderHeadings, row: orderRow}
+	show := list.addFilters(command, "orders", orderListFlags)
+	command.RunE = opts.run(func(inv invocation, _ []string) error { return show(inv) })
+	return command
 }
 
 func ordersFind(opts *apiOptions) *cobra.Command {
@@ -35,6 +54,9 @@ func ordersFind(opts *apiOptions) *cobra.Command {
 			}
 			if !inv.json && len(found.Orders) == 1 && len(found.Trades) == 0 {
 				return showOrder(inv, found.Orders[0])
+			}
+			if found.NextCursor != "" {
+				defer printNote(inv.Command, "This user has more orders. `daozhang orders list --user-id USER --limit 0` lists all.")
 			}
 			return present(inv, found, printFound)
 		}),
@@ -151,9 +173,7 @@ func goneBack(refundedElsewhere bool) string {
 
 func printFound(out io.Writer, found wire.Found) error {
 	s := tableWriter{out: out}
-	s.table([]string{"ORDER", "STATUS", "AMOUNT>", "REFUNDED>", "CREATED (UTC+8)", "DESCRIPTION"}, rowsFor(found.Orders, func(o wire.Order) []string {
-		return []string{o.OrderNo, string(o.Status), yuanCell(o.Amount), o.AmountRefunded.In(paidIn(o)), timeCell(o.CreatedAt), o.Description}
-	}))
+	s.table(orderHeadings, rowsFor(found.Orders, orderRow))
 	for _, trade := range found.Trades {
 		s.fields([][]string{{"Trade with no order", trade.OutTradeNo}})
 		s.table([]string{"TRANSACTION", "AMOUNT>", "PAID (UTC+8)", "APPID", "ATTACH", "NOTE"}, rowsFor(trade.Payments, func(p wire.ReceivedPayment) []string {

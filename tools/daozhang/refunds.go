@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -16,7 +17,7 @@ import (
 )
 
 func refundsCommand() *cobra.Command {
-	return commandGroup("refunds", "Refund an order, and follow its refunds", refundsCreate, refundsList)
+	return commandGroup("refunds", "Refund an order, and list refunds", refundsCreate, refundsList)
 }
 
 func refundsCreate(opts *apiOptions) *cobra.Command {
@@ -115,19 +116,32 @@ func createRefund(inv invocation, orderNo string, body wire.CreateRefund, consen
 }
 
 func refundsList(opts *apiOptions) *cobra.Command {
-	return &cobra.Command{
-		Use:     "list ORDER_NO",
-		Short:   "List an order's refunds",
-		Example: "  daozhang refunds list A1001",
-		Args:    oneArgument,
-		RunE: opts.run(func(inv invocation, args []string) error {
-			order, err := inv.api.Order(inv.Context(), args[0])
-			if err != nil {
-				return err
-			}
-			return present(inv, order.Refunds, printRefunds)
-		}),
+	command := &cobra.Command{
+		Use:     "list [ORDER_NO]",
+		Short:   "List refunds, newest first, or those of one order",
+		Example: "  daozhang refunds list --status ABNORMAL\n  daozhang refunds list --created-from 2027-01-01 --created-to 2027-02-01 -o january.csv\n  daozhang refunds list A1001",
+		Args:    cobra.MaximumNArgs(1),
 	}
+	list := listing[wire.ListedRefund]{
+		path: "/v1/refunds", none: "No refunds match.", headings: append([]string{"ORDER"}, refundHeadings...),
+		row: func(r wire.ListedRefund) []string { return append([]string{r.OrderNo}, refundRow(r.Refund)...) },
+	}
+	show := list.addFilters(command, "refunds", refundListFlags)
+	command.RunE = opts.run(func(inv invocation, args []string) error {
+		if len(args) == 0 {
+			return show(inv)
+		}
+		flags := slices.Concat(slices.Sorted(maps.Keys(sharedListFlags)), []string{"status", "limit", "output", "lang"})
+		if i := slices.IndexFunc(flags, command.Flags().Changed); i >= 0 {
+			return fmt.Errorf("--%s is for the list of all refunds, so it takes no ORDER_NO", flags[i])
+		}
+		order, err := inv.api.Order(inv.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		return present(inv, order.Refunds, printRefunds)
+	})
+	return command
 }
 
 func printRefunds(out io.Writer, refunds []wire.Refund) error {
@@ -138,12 +152,16 @@ func printRefunds(out io.Writer, refunds []wire.Refund) error {
 	return s.err
 }
 
+var refundHeadings = []string{"REFUND", "AMOUNT>", "STATUS", "CREATED (UTC+8)", "REFUND ID", "NOTE"}
+
+func refundRow(r wire.Refund) []string {
+	var withdrawn string
+	if r.Withdrawn {
+		withdrawn = "withdrawal requested, not sent again"
+	}
+	return []string{cmp.Or(r.RefundNo, r.OutRefundNo), r.Amount.In(r.Currency), string(r.Status), timeCell(r.CreatedAt), r.RefundID, clauses(r.Reason, r.Failure, withdrawn)}
+}
+
 func (s *tableWriter) refunds(refunds []wire.Refund) {
-	s.table([]string{"REFUND", "AMOUNT>", "STATUS", "CREATED (UTC+8)", "REFUND ID", "NOTE"}, rowsFor(refunds, func(r wire.Refund) []string {
-		var withdrawn string
-		if r.Withdrawn {
-			withdrawn = "withdrawal requested, not sent again"
-		}
-		return []string{cmp.Or(r.RefundNo, r.OutRefundNo), r.Amount.In(r.Currency), string(r.Status), timeCell(r.CreatedAt), r.RefundID, clauses(r.Reason, r.Failure, withdrawn)}
-	}))
+	s.table(refundHeadings, rowsFor(refunds, refundRow))
 }
