@@ -126,7 +126,7 @@ var messages = map[string]phrase{
 	"refund.confirm":   {"退款 %s", "Refund %s"},
 	"refund.withdrawn": {"已申请撤回，不再提交", "Withdrawal requested; not sent again"},
 	"refund.at_most":   {"最多还可退 %s", "At most %s can still be refunded"},
-	"refund.cut":       {"{channel}限制原因的长度和字符，买家看到的将是：“%s”。完整原因保存在本系统。", "{Channel} limits a reason's length and characters, and will get: “%s”. The whole reason is kept here."},
+	"refund.cut":       {"{channel}限制原因的长度和字符，实际提交的将是：“%s”。完整原因保存在本系统。", "{Channel} limits a reason's length and characters, and will get: “%s”. The whole reason is kept here."},
 	"refund.change":    {"修改", "Change"},
 	"refund.payment":   {"原支付", "Of payment"},
 
@@ -249,7 +249,7 @@ var messages = map[string]phrase{
 	"audit.subject":      {"对象", "Subject"},
 	"audit.filter":       {"筛选", "Filter"},
 	"audit.any":          {"全部", "Any"},
-	"audit.subject_hint": {"订单号、退款单号或 ID", "Order, refund number or id"},
+	"audit.subject_hint": {"单号或 ID", "Number or id"},
 	"audit.none":         {"没有符合条件的记录", "No entries match"},
 	"audit.none_yet":     {"这一段没有符合条件的记录，更早的记录见下一页。", "None of these entries match. The next page looks further back."},
 
