@@ -42,6 +42,8 @@ func holdingsOf(w *World, day payment.Date, uploadID string) holdings {
 		"/v1/dead-letters/{id}":      {Must(w.Operator.DeadLetters(ctx))(t)[0].ID},
 		"/v1/exports/{id}":           {Must(w.Operator.StartExport(ctx, wire.StartExport{Sheet: "cases"}))(t).ID},
 		"/v1/statements/{month}":     {string(day[:7])},
+		"/v1/users/{user_id}":        {"buyer"},
+		"/v1/erasures/{id}":          {awaitErasure(w, Must(w.Operator.EraseUser(ctx, "nobody"))(t)).ID},
 		"/v1/reconciliations/{date}": {string(day)},
 	}, filters: map[string][]string{
 		"user_id": {"buyer"}, "order_no": {"paid-" + name, "same"}, "transaction_id": {attempt.TransactionID},

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"daozhang/shared/app/access"
+	"daozhang/shared/app/erasure"
 	"daozhang/shared/app/history"
 	"daozhang/shared/app/intake"
 	"daozhang/shared/app/orders"
@@ -64,6 +65,7 @@ var readers = map[string]reader{
 	"fact":        through[payment.Fact], "order": through[orders.Record], "trade": through[payment.Trade], "case": through[payment.Case],
 	"history": through[history.Change], "entry": through[payment.Entry], "days": through[reconcile.Day], "first-day": through[payment.Date],
 	"audit": through[wire.AuditEntry], "certificates": through[[]channel.Certificate], "signin": through[access.SignIn], "watch": through[time.Time],
+	"erasure": through[erasure.Erasure], "refunded": through[access.RefundsOfDay],
 	"differences": through[[]bill.Difference], "carry": through[bill.Carry], "unpaid": through[[]bill.UnpaidRefund],
 	// A token is never written again, and the buyer's status among the answers reads it.
 	"token": through[json.RawMessage],

@@ -156,7 +156,10 @@ func troubles(w *World) (stalledTrade string, mend func()) {
 // unfinishedWork starts one of every task while the queues lose everything, and returns the trades that they will ask about.
 func unfinishedWork(w *World, day wire.Reconciliation) (tradeNos []string) {
 	t, ctx := w.T, w.T.Context()
-	late := w.Create("checked-late")
+	late, leaver := w.Create("checked-late"), NativeOrder("erased")
+	leaver.UserID = "user-2"
+	erased := Must(w.Merchant.CreateOrder(ctx, leaver))(t).Payments[0].OutTradeNo
+	Must(w.Operator.EraseUser(ctx, leaver.UserID))(t)
 	w.Pass(150 * time.Second)
 	sweep(w)
 	w.Shop.AnswerWith(func(answer http.ResponseWriter, _ *http.Request) {
@@ -182,6 +185,8 @@ func unfinishedWork(w *World, day wire.Reconciliation) (tradeNos []string) {
 	Must(w.Operator.Resend(ctx, Must(w.Merchant.Events(ctx, nil))(t)[0].ID, wire.Resend{Endpoint: "shop"}))(t)
 	post(w, "wechat", Must(w.Sim.TradeNotification(refunding, wechatsim.Tampering{Serial: "0123456789ABCDEF0123456789ABCDEF01234567"}))(t))
 	hinted := hint(w)
+	w.Pay(erased, wechatsim.Payment{})
+	Must(w.Operator.EraseUser(ctx, "user-3"))(t)
 	upload := Must(w.Operator.Upload(ctx, readFile(w, day.Report.Original)))(t)
 	Must(w.Operator.Reconcile(ctx, wire.StartReconciliation{Date: string(day.Date), File: []string{upload.ID}}))(t)
 
@@ -193,6 +198,9 @@ func unfinishedWork(w *World, day wire.Reconciliation) (tradeNos []string) {
 	signIn := access.SignIn{TokenHash: apikeys.Hash("token"), KeyHash: apikeys.Hash(operatorKey), Role: string(access.Operator), ExpiresAt: engine.Now().Add(time.Hour)}
 	check(t, signIn.Begin(ctx, store))
 	check(t, signIn.UseForm(ctx, store, apikeys.Hash("form")))
+	check(t, engine.New(store, nil, nil).Update(ctx, func(tx *engine.Tx) error {
+		return access.CountRefund(ctx, tx, access.Caller{Merchant: payment.DefaultMerchant, Actor: "helpdesk", RefundLimit: new(Price)}, 500, payment.CNY)
+	}))
 	Must(store.Count(ctx, table.Single("calls", string(payment.DefaultMerchant), "wechat", "create", "0", "0"), time.Now().Add(time.Minute)))(t)
-	return []string{refunding, late, putOff, waiting, closing, recovering, hinted}
+	return []string{refunding, late, putOff, waiting, closing, recovering, hinted, erased}
 }
