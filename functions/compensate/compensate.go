@@ -28,13 +28,10 @@ func New(host platform.Host) (lambda.Handler, error) {
 	}
 	wechat, alipay := parts.WechatAccounts(), parts.AlipayAccounts()
 	version, _ := strconv.Atoi(lambdacontext.FunctionVersion) // outside Lambda there is none
-	var listsNoted bool
-	noteStart := func(ctx context.Context) (err error) {
+	noteStart := func(ctx context.Context) error {
 		// A stack with no first day is taken to be new, so that is stored second.
-		if !listsNoted {
-			err = uses.Orders.NoteDeployment(ctx, version)
-		}
-		if listsNoted = err == nil; err != nil {
+		// Every sweep looks, since a restore can bring in an earlier release's orders.
+		if err := uses.Orders.NoteDeployment(ctx, version); err != nil {
 			return err
 		}
 		return uses.Days.RememberStart(ctx)
