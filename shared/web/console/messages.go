@@ -8,6 +8,8 @@ var messages = map[string]phrase{
 	"zone":       {"时间均为北京时间", "Times are UTC+8"},
 
 	"nav.overview":       {"概览", "Overview"},
+	"nav.orders":         {"订单", "Orders"},
+	"nav.refunds":        {"退款", "Refunds"},
 	"nav.cases":          {"异常单", "Cases"},
 	"nav.dead-letters":   {"死信", "Dead letters"},
 	"nav.endpoints":      {"端点", "Endpoints"},
@@ -82,6 +84,18 @@ var messages = map[string]phrase{
 	"erasure.orders":   {"已清除订单", "Orders erased"},
 	"erasure.asked":    {"发起", "Requested"},
 	"erasure.ended":    {"完成", "Finished"},
+
+	"list.any":          {"全部", "Any"},
+	"list.created_from": {"创建时间从", "Created from"},
+	"list.created_to":   {"创建时间早于", "Created before"},
+	"list.paid_from":    {"支付时间从", "Paid from"},
+	"list.paid_to":      {"支付时间早于", "Paid before"},
+	"list.filter":       {"筛选", "Filter"},
+	"list.previous":     {"上一页", "Previous page"},
+	"list.none":         {"没有符合条件的记录", "Nothing matches"},
+	"list.none_here":    {"本页没有符合条件的记录，请继续翻页", "Nothing on this page matches, but another may"},
+	"list.incomplete":   {"列表可能不完整：正在补录旧版本保存的记录，请几分钟后再看。", "This list may be incomplete: what an earlier release stored is still being added. Look again in a few minutes."},
+	"list.paid_hint":    {"概览的收款额还包含重复支付等未计入订单的款项，它们不在此列表中。", "The overview's takings also count money that paid no order, such as a second payment. That is not listed here."},
 
 	"search":           {"搜索", "Search"},
 	"search.hint":      {"搜索订单号、交易号、退款单号或用户", "Find an order, payment, refund or user"},

@@ -46,6 +46,8 @@ func (s *Server) Mount(mux httpapi.Mux) {
 	for pattern, handle := range map[string]handler{
 		"GET /console":                          (*request).overview,
 		"GET /console/search":                   (*request).search,
+		"GET /console/orders":                   (*request).orderList,
+		"GET /console/refunds":                  (*request).refundList,
 		"GET /console/orders/{order_no}":        (*request).order,
 		"GET /console/orders/{order_no}/refund": (*request).confirmRefund,
 		"GET /console/erase":                    (*request).confirmErasure,
