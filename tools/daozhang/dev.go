@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,7 +79,11 @@ func (f devFlags) run(ctx context.Context, stdout, stderr io.Writer) error {
 		}
 		defer options.Data.Close()
 	}
-	if options.Listener, err = f.listen(); err != nil {
+	// Saved orders hold their checkout links, so any free port is first of all the last one.
+	if options.Listener, err = f.listen(cmp.Or(f.port, options.Data.Port())); err != nil && f.port == 0 {
+		options.Listener, err = f.listen(0)
+	}
+	if err != nil {
 		return err
 	}
 	// Starting takes a moment, so a signal waits for it and then stops a whole stack.
@@ -161,15 +166,15 @@ func (f devFlags) options(stdout io.Writer) (devstack.Options, error) {
 	return options, nil
 }
 
-func (f devFlags) listen() (net.Listener, error) {
+func (f devFlags) listen(port uint16) (net.Listener, error) {
 	address, err := netip.ParseAddr(f.bind)
 	if err != nil || address.Zone() != "" {
 		return nil, fmt.Errorf("--bind %q must be an IP address, such as 127.0.0.1 or 172.17.0.1", f.bind)
 	}
-	listener, err := net.Listen("tcp", netip.AddrPortFrom(address, f.port).String())
+	listener, err := net.Listen("tcp", netip.AddrPortFrom(address, port).String())
 	switch {
 	case errors.Is(err, syscall.EADDRINUSE):
-		return nil, fmt.Errorf("port %d is in use, perhaps by another daozhang dev; choose another with --port, or a free one with --port 0", f.port)
+		return nil, fmt.Errorf("port %d is in use, perhaps by another daozhang dev; choose another with --port, or a free one with --port 0", port)
 	case errors.Is(err, syscall.EADDRNOTAVAIL):
 		return nil, fmt.Errorf("--bind %s is not an address of this computer", address)
 	}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"time"
@@ -60,6 +61,16 @@ func (d *DataFolder) read(url string) (last *saved, _ error) {
 		return nil, fmt.Errorf("read %s: %w", d.in(latest, savedName), err)
 	}
 	return last, nil
+}
+
+// Port is the one that the stack last listened on, or zero.
+func (d *DataFolder) Port() uint16 {
+	last, _ := d.read("") // Start reports a save that cannot be read
+	if last == nil || len(last.Accounts) == 0 {
+		return 0
+	}
+	address, _ := netip.ParseAddrPort(last.Accounts[0].Info.ListenAddress)
+	return address.Port()
 }
 
 // loadAccounts gives each merchant its keys and trades. The simulators' ids follow from the order of the merchants, so that must not change.
