@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"daozhang/shared/app/cases"
+	"daozhang/shared/app/reconcile"
 	"daozhang/shared/engine"
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/wire"
@@ -34,6 +35,8 @@ type caseView struct {
 	Order   *wire.Order
 	Payment *wire.Payment
 	Channel payment.Channel
+	// Day is set if the case stands for all of that day's differences.
+	Day *reconcile.DayKey
 }
 
 func (req *request) oneCase() error {
@@ -56,6 +59,14 @@ func (req *request) oneCase() error {
 		if slices.Contains(found.Actions, payment.ActionRefund) {
 			view.Refund = order.Refundable(&order.Payments[order.Case(found.ID).Payment])
 		}
+	}
+	if found.Kind == payment.CaseBillMismatch {
+		if view.Day, err = req.App.Days.OfCase(req.r.Context(), req.user.Caller, found.ID); err != nil {
+			return err
+		}
+	}
+	if view.Day != nil {
+		req.channels = []payment.Channel{view.Day.Channel}
 	}
 	view.Channel = req.pageChannel()
 	return show(req, http.StatusOK, "case", "case", view)
