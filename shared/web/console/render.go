@@ -90,8 +90,8 @@ func indented(value any) (string, error) {
 // frame is what surrounds every page.
 type frame struct {
 	// Title is the key of a message. Section is the part of the path that follows /console/.
-	Title, Section, Stack string
-	User                  apikeys.Identity
+	Title, Section, Stack, Version string
+	User                           apikeys.Identity
 	// Merchant is set on a stack that has several.
 	Merchant   payment.Merchant
 	Flash      *flash
@@ -129,7 +129,7 @@ type page[Content any] struct {
 }
 
 func show[Content any](req *request, status int, name, title string, content Content) error {
-	f := frame{Title: title, Stack: req.Stack, User: req.user, Flash: req.takeFlash(), here: *req.r.URL, csrf: req.formToken(), once: req.App.Engine.Random()}
+	f := frame{Title: title, Stack: req.Stack, Version: req.Version, User: req.user, Flash: req.takeFlash(), here: *req.r.URL, csrf: req.formToken(), once: req.App.Engine.Random()}
 	f.Section, _, _ = strings.Cut(strings.TrimPrefix(req.r.URL.Path, home+"/"), "/")
 	if req.severalMerchants {
 		f.Merchant = req.user.Merchant
