@@ -58,6 +58,10 @@ func (auditView) Link(entry wire.AuditEntry) string {
 		return home + "/reconciliation/" + id
 	case "event":
 		return home + "/events/" + id
+	case "user":
+		return home + "/erasures/" + id
+	case "endpoint":
+		return home + "/endpoints"
 	case "dead_letter":
 		// One that has left the list has no page, but a delivery's id names the change whose event it carried.
 		if parts := strings.Split(id, "_"); len(parts) > 2 && parts[0] == history.Deliver.Name {
