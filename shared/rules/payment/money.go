@@ -4,6 +4,7 @@ package payment
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -16,7 +17,8 @@ func (f Fen) Yuan() string {
 	if f < 0 {
 		return "-" + (-f).Yuan()
 	}
-	return fmt.Sprintf("%d.%02d", f/100, f%100)
+	// A large spreadsheet spells millions of these, and fmt would take a fifth of its time.
+	return string(append(strconv.AppendInt(make([]byte, 0, 24), int64(f/100), 10), '.', '0'+byte(f%100/10), '0'+byte(f%10)))
 }
 
 // In spells an amount in a currency's smallest unit for a person, such as "¥19.99" or "USD 19.99". No currency means CNY.
