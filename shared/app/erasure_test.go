@@ -79,9 +79,9 @@ func TestAnErasureGoesOnInRoundsUntilEveryStepIsDone(t *testing.T) {
 	id := must(w.Erasures.Start(t.Context(), operator, "u1"))(t).ID
 	w.pass(time.Minute)
 	w.wantErasure(id, wire.ErasureRunning, 1000)
-	w.pass(2 * time.Second)
+	w.pass(5 * time.Second)
 	w.wantErasure(id, wire.ErasureRunning, 1001)
-	w.pass(2 * time.Second)
+	w.pass(5 * time.Second)
 	w.wantErasure(id, wire.ErasureFinished, 1001)
 	if notes["u1"] != 0 || notes["u2"] != 1 {
 		t.Errorf("the step left %v", notes)

@@ -20,7 +20,8 @@ const (
 	idPrefix = "era_"
 	// indexLag is far longer than an index usually takes to list a new record. The last round begins no sooner.
 	indexLag = 10 * time.Second
-	roundGap = 2 * time.Second
+	// roundGap lets one chain of wake-ups outlast a webhook that is under way.
+	roundGap = 5 * time.Second
 	// lease outlasts the reconcile function.
 	lease = 8*time.Minute + 30*time.Second
 )
