@@ -29,6 +29,9 @@ func TestDownloadSavesAWholeFileOrNone(t *testing.T) {
 		if export := readJSON[wire.Export](c, "download audit -o "+path+".audit"); export.Rows != 3 || export.URL != "" {
 			t.Errorf("got %+v", export)
 		}
+		c.sees("orders list --status PAID --lang zh -o -", "订单号,状态", "`007,已支付,19.99")
+		c.sees("refunds list -o "+path+".refunds", "rows: 0")
+		c.isRefused("orders list --limit 5 -o "+path, "takes no --limit")
 
 		c.isRefused("download transactions", "name a file with -o")
 		c.isRefused("download transactions -o today.xlsx", "only CSV")

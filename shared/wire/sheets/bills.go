@@ -51,7 +51,11 @@ func Differences(date payment.Date) Columns[bill.Difference] {
 		r.numbers(d.OrderNo, d.OutTradeNo, d.TransactionID, d.OutRefundNo, d.RefundID)
 		r.id("case_id", "工单号", d.CaseID)
 		r.add("bill_line", "账单行号", numberIfAny(d.BillLine))
-		r.add("explanation", "说明", excelcsv.Words(r.reason(d.Explain())))
+		explanation := d.Explain()
+		if r.inChinese() {
+			explanation = r.reason(explanation)
+		}
+		r.add("explanation", "说明", excelcsv.Words(explanation))
 	}
 }
 

@@ -65,22 +65,20 @@ func Cases(r *Row, c *wire.Case) {
 	r.term("action", "处理方式", "outcome", string(c.Action))
 	r.id("resolved_by", "处理人", string(c.ResolvedBy))
 	r.time("resolved_at", "处理时间", c.ResolvedAt)
-	note := c.Note
-	if r.inChinese() {
-		note = timeline.Locale{}.Note(*c, withSign)
-	}
-	r.text("note", "备注", note)
+	r.text("note", "备注", r.reader().Note(*c, withSign))
 }
 
-// reason is one that the service recorded, in English.
+func (r *Row) reader() timeline.Locale { return timeline.Locale{English: !r.inChinese()} }
+
+// reason words what the service recorded as the console does.
 func (r *Row) reason(recorded string) string {
-	if r.inChinese() && recorded != "" {
-		return timeline.Locale{}.Reason(recorded, withSign)
+	if recorded == "" {
+		return ""
 	}
-	return recorded
+	return r.reader().Reason(recorded, withSign)
 }
 
-func withSign(amount payment.Fen) string { return "¥" + amount.Yuan() }
+func withSign(amount payment.Fen) string { return amount.In(payment.CNY) }
 
 // DeadLetters are the columns of dead letters.
 func DeadLetters(r *Row, letter *wire.DeadLetter) {

@@ -2,9 +2,11 @@ package e2e_test
 
 import (
 	"fmt"
+	"html"
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -196,5 +198,51 @@ func TestConsoleDownloadsAreInTheReadersLanguage(t *testing.T) {
 			}
 			consoleStranger(w).want(consoleStranger(w).get(path), http.StatusOK, "Sign in to the console")
 		}
+	})
+}
+
+var downloadForm = regexp.MustCompile(`(?s)id="download-([\w-]+)">(.*?)</form>`)
+
+// pressDownload returns the file that one of a page's buttons leads to.
+func (u consoleUser) pressDownload(page, sheet string) exportedSheet {
+	u.T.Helper()
+	fields := url.Values{}
+	for _, form := range downloadForm.FindAllStringSubmatch(u.get(page).HTML, -1) {
+		for _, field := range consoleHiddenField.FindAllStringSubmatch(form[2], -1) {
+			if form[1] == sheet {
+				fields.Set(field[1], html.UnescapeString(field[2]))
+			}
+		}
+	}
+	if len(fields) == 0 {
+		u.T.Fatalf("%s has no button for %s", page, sheet)
+	}
+	ready := u.post("/console/downloads", fields)
+	u.want(ready, http.StatusOK, "Save the file")
+	link := Must(url.Parse(u.send("GET", ready.Request.URL.Path+"/file", nil, nil).Header.Get("Location")))(u.T)
+	return parseSheet(u.World, u.send("GET", link.RequestURI(), nil, nil).HTML)
+}
+
+func TestEachPagesDownloadHasWhatThePageShows(t *testing.T) {
+	onBillDay(t, nil, func(t *testing.T, w *World, day payment.Date) {
+		tradeNo := w.CreatePaid("paid")
+		w.Create("unpaid")
+		billsRefund(w, "paid", 500)
+		w.Pass(time.Minute)
+		browser := consoleSignedIn(w, w.Info.SupportKey)
+		browser.pressDownload("/console/orders?status=PAID&channel=", "orders").want(w, "order_no", "`paid")
+		browser.pressDownload("/console/refunds", "refunds").want(w, "amount", "5.00")
+		browser.pressDownload("/console", "transactions").want(w, "type", "payment", "refund")
+
+		billsSkipTo(w, billsDue(day))
+		billsEdit(w, day, wechatsim.RowEdit{Action: simkit.RowAlter, OutTradeNo: tradeNo, Amount: 1})
+		billsReconcile(w, day)
+		browser, month := consoleSignedIn(w, w.Info.SupportKey), string(day[:7])
+		browser.pressDownload("/console/reconciliation/"+string(day), "differences").want(w, "kind", "amount_differs")
+		browser.pressDownload("/console/reconciliation/"+string(day), "bill").want(w, "gross", "0.01", "0.00")
+		browser.pressDownload("/console/reconciliation?month="+month, "month").want(w, "refund", "0.00", "5.00")
+		browser.pressDownload("/console/cases", "cases").want(w, "kind", "bill_mismatch")
+		browser.pressDownload("/console/cases?status=RESOLVED", "cases").want(w, "kind")
+		browser.pressDownload("/console/audit?action=reconciliation.started", "audit").want(w, "actor", "`operator")
 	})
 }
