@@ -20,6 +20,7 @@ import (
 
 	"daozhang/shared/app"
 	"daozhang/shared/app/access"
+	"daozhang/shared/app/orders"
 	"daozhang/shared/app/reconcile"
 	"daozhang/shared/channel"
 	"daozhang/shared/engine"
@@ -156,6 +157,16 @@ func TestAMonthWhoseRowsDoNotAddUpFails(t *testing.T) {
 	export, _, err := o.exportJanuary()
 	if err != nil || export.Status != wire.ExportFailed || export.URL != "" || !strings.Contains(export.Message, "2027-01-01 do not add up") {
 		t.Errorf("got %+v, %v", export, err)
+	}
+}
+
+func TestAListThatIsStillBeingFilledIsNotExported(t *testing.T) {
+	o := newOffice(t)
+	o.check(o.Engine.Store.Write(t.Context(), table.Write{Item: orders.ListStates.Item(&orders.ListState{Incomplete: true})}))
+	for _, sheet := range []string{"orders", "refunds"} {
+		if _, err := o.Exports.Start(t.Context(), accountant, wire.StartExport{Sheet: sheet}); !payment.IsKind(err, payment.Conflict) {
+			t.Errorf("%s gave %v", sheet, err)
+		}
 	}
 }
 
