@@ -32,16 +32,18 @@ func (p Period) has(t time.Time) bool { return !t.Before(p.From) && (p.To.IsZero
 
 // newestFirst is the query of the period in partitions that are sorted by time.
 // A key has more after its time, so one of the moment To sorts after Through.
-func (p Period) newestFirst(index table.Index, partitions ...string) table.Query {
-	query := table.Query{Index: index, Partitions: partitions, Sharded: true, Descending: true}
+func (p Period) newestFirst(index table.Index, spell func(time.Time) string) table.Query {
+	query := table.Query{Index: index, Sharded: true, Descending: true}
 	if !p.From.IsZero() {
-		query.From = table.ByTime(p.From)
+		query.From = spell(p.From)
 	}
 	if !p.To.IsZero() {
-		query.Through = table.ByTime(p.To.Add(time.Millisecond - 1))
+		query.Through = spell(p.To.Add(time.Millisecond - 1))
 	}
 	return query
 }
+
+func byTime(t time.Time) string { return table.ByTime(t) }
 
 // Filter narrows the list of orders. An order must match every field that is set.
 type Filter struct {

@@ -59,13 +59,13 @@ func (s *Orders) ofPayment(ctx context.Context, merchant payment.Merchant, filte
 }
 
 func (s *Orders) ofUser(ctx context.Context, merchant payment.Merchant, filter Filter, request engine.PageRequest) (engine.Page[wire.Order], error) {
-	query := filter.Created.newestFirst(table.List, userList(merchant, filter.UserID))
-	query.Sharded = false
+	query := filter.Created.newestFirst(table.List, byTime)
+	query.Partitions, query.Sharded = []string{userList(merchant, filter.UserID)}, false
 	return engine.Select(ctx, s.Engine.Store, query, request, readsPerPage, s.pickOrders(ctx, merchant, filter, query.Index))
 }
 
 func (s *Orders) byCreation(ctx context.Context, merchant payment.Merchant, filter Filter, request engine.PageRequest) (engine.Page[wire.Order], error) {
-	query, store := filter.Created.newestFirst(table.Due), s.Engine.Store
+	query, store := filter.Created.newestFirst(table.Due, listTime), s.Engine.Store
 	for _, status := range among(filter.Status, Statuses) {
 		for _, channel := range among(filter.Channel, s.Channels) {
 			query.Partitions = append(query.Partitions, orderList(merchant, status, channel))
@@ -101,7 +101,7 @@ func (s *Orders) pickOrders(ctx context.Context, merchant payment.Merchant, filt
 }
 
 func (s *Orders) byPayment(ctx context.Context, merchant payment.Merchant, filter Filter, request engine.PageRequest) (engine.Page[wire.Order], error) {
-	query := filter.Paid.newestFirst(table.List)
+	query := filter.Paid.newestFirst(table.List, byTime)
 	if matches(filter.Status, payment.OrderPaid) || filter.Status == payment.OrderRefunded {
 		for _, channel := range among(filter.Channel, s.Channels) {
 			query.Partitions = append(query.Partitions, journal.PaidList(merchant, channel))
@@ -115,7 +115,7 @@ func (s *Orders) byPayment(ctx context.Context, merchant payment.Merchant, filte
 
 // FindRefunds lists the refunds of a merchant's orders, newest first.
 func (s *Orders) FindRefunds(ctx context.Context, merchant payment.Merchant, filter RefundFilter, request engine.PageRequest) (wire.List[wire.ListedRefund], error) {
-	query := filter.Created.newestFirst(table.Due)
+	query := filter.Created.newestFirst(table.Due, byTime)
 	for _, status := range among(filter.Status, RefundStatuses) {
 		for _, channel := range among(filter.Channel, s.Channels) {
 			query.Partitions = append(query.Partitions, journal.RefundList(merchant, status, channel))

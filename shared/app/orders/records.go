@@ -3,6 +3,8 @@ package orders
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"strconv"
 	"time"
 
 	"daozhang/shared/app/history"
@@ -44,8 +46,22 @@ func orderList(merchant payment.Merchant, status payment.OrderStatus, channel pa
 	return table.Join("orders", string(merchant), string(status), string(channel))
 }
 
-// listKey has only as much of the locator as tells apart the orders of one millisecond, since a paid order is close to 2 KB.
-func listKey(created time.Time, locator string) string { return table.ByTime(created, locator[:8]) }
+// listKey is short, since a paid order is close to 2 KB. It has only as much of the locator as tells apart the orders of one millisecond.
+func listKey(created time.Time, locator string) string { return listTime(created) + locator[:7] }
+
+// A listTime is milliseconds since 1970, in this many digits of base 36.
+const listTimeDigits = 9
+
+func listTime(t time.Time) string {
+	const latest = 10*36*36*36*36*36*36*36*36 - 1 // the last whose first digit is a decimal one, as a cursor's must be
+	return fmt.Sprintf("%0*s", listTimeDigits, strconv.FormatInt(min(max(t.UnixMilli(), 0), latest), 36))
+}
+
+// createdAt is the time that a listKey begins with.
+func createdAt(key string) time.Time {
+	milliseconds, _ := strconv.ParseInt(key[:listTimeDigits], 36, 64)
+	return time.UnixMilli(milliseconds)
+}
 
 // channelOf is empty for an order that has no payment.
 func channelOf(o *payment.Order) payment.Channel {

@@ -29,15 +29,15 @@ func (s withYoung) Query(ctx context.Context, query table.Query, each func([]tab
 func (s withYoung) young(ctx context.Context, query table.Query) (found []table.Item, _ error) {
 	const clocksDifferBy, mostPerRead = time.Minute, 5000
 	latest := s.now.Add(clocksDifferBy)
-	if through := timeIn(query.Through); query.Through != "" && through.Before(latest) {
-		latest = through
+	if query.Through != "" && createdAt(query.Through).Before(latest) {
+		latest = createdAt(query.Through)
 	}
 	due := table.Query{
 		Index: table.Due, Partitions: []string{string(engine.RetryQueue)}, Sharded: true, Descending: query.Descending,
 		Through: table.ByTime(latest.Add(tasksPutOffFor), "~"), Limit: query.Limit + 1,
 	}
 	if query.From != "" {
-		due.From = table.ByTime(timeIn(query.From).Add(tasksPutOffFor))
+		due.From = table.ByTime(createdAt(query.From).Add(tasksPutOffFor))
 	}
 	for due.From <= due.Through {
 		hits, err := engine.Collect(ctx, s.Store, due)
@@ -51,7 +51,8 @@ func (s withYoung) young(ctx context.Context, query table.Query) (found []table.
 			if id := engine.TaskID(task); id != StoreTasks.ID(locator, string(s.merchant)) && id != StoreTasks.ID(locator) {
 				continue
 			}
-			if hit.Due.Sort = listKey(timeIn(at).Add(-tasksPutOffFor), locator); query.From <= hit.Due.Sort && (query.Through == "" || hit.Due.Sort <= query.Through) {
+			dueAt, _ := time.Parse(table.SortableTime, at) // the engine wrote it
+			if hit.Due.Sort = listKey(dueAt.Add(-tasksPutOffFor), locator); query.From <= hit.Due.Sort && (query.Through == "" || hit.Due.Sort <= query.Through) {
 				found = append(found, hit)
 			}
 		}
@@ -66,11 +67,4 @@ func (s withYoung) young(ctx context.Context, query table.Query) (found []table.
 		due.Limit = min(4*due.Limit, mostPerRead)
 	}
 	return found, nil
-}
-
-// timeIn is the time that a sort key begins with, or zero.
-func timeIn(key string) time.Time {
-	text, _, _ := strings.Cut(key, "#")
-	at, _ := time.Parse(table.SortableTime, text)
-	return at
 }
