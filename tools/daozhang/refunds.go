@@ -152,14 +152,14 @@ func printRefunds(out io.Writer, refunds []wire.Refund) error {
 	return s.err
 }
 
-var refundHeadings = []string{"REFUND", "AMOUNT>", "STATUS", "CREATED (UTC+8)", "REFUND ID", "NOTE"}
+var refundHeadings = []string{"REFUND", "AMOUNT>", "STATUS", "CREATED (UTC+8)", "OF PAYMENT", "REFUND ID", "NOTE"}
 
 func refundRow(r wire.Refund) []string {
 	var withdrawn string
 	if r.Withdrawn {
 		withdrawn = "withdrawal requested, not sent again"
 	}
-	return []string{cmp.Or(r.RefundNo, r.OutRefundNo), r.Amount.In(r.Currency), string(r.Status), timeCell(r.CreatedAt), r.RefundID, clauses(r.Reason, r.Failure, withdrawn)}
+	return []string{cmp.Or(r.RefundNo, r.OutRefundNo), r.Amount.In(r.Currency), string(r.Status), timeCell(r.CreatedAt), r.OutTradeNo, r.RefundID, clauses(r.Reason, r.Failure, withdrawn)}
 }
 
 func (s *tableWriter) refunds(refunds []wire.Refund) {

@@ -30,6 +30,7 @@ type overview struct {
 	Cases       wire.List[wire.Case]
 	OpenCases   int
 	DeadLetters wire.List[wire.DeadLetter]
+	Dead        wire.Count
 	Accounts    []accountDays
 }
 
@@ -74,6 +75,10 @@ func (req *request) overview() error {
 	})
 	reads.Go(func() (err error) {
 		o.DeadLetters, err = deadletters.List(ctx, req.App.Engine.Store, req.user.Caller, few)
+		return err
+	})
+	reads.Go(func() (err error) {
+		o.Dead, err = deadletters.Count(ctx, req.App.Engine.Store, req.user.Caller)
 		return err
 	})
 	reads.Go(func() (err error) {
