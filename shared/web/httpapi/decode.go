@@ -68,7 +68,7 @@ func decodeBody[Body any](request *http.Request) (body Body, err error) {
 }
 
 var kindNames = map[reflect.Kind]string{
-	reflect.String: "a string", reflect.Int64: "a whole number", reflect.Bool: "true or false", reflect.Struct: "an object", reflect.Slice: "a list",
+	reflect.String: "a string", reflect.Int64: "a whole number", reflect.Bool: "true or false", reflect.Struct: "an object", reflect.Map: "an object", reflect.Slice: "a list",
 }
 
 func explainJSON(err error) error {
