@@ -38,6 +38,7 @@ func holdingsOf(w *World, day payment.Date, uploadID string) holdings {
 	return holdings{World: w, day: day, uploadID: uploadID, paths: map[string][]string{
 		"/v1/orders/{order_no}":      {"paid-" + name, "open-" + name, "same"},
 		"/v1/events/{id}":            {Must(w.Operator.Events(ctx, nil))(t)[0].ID},
+		"/v1/endpoints/{name}":       {"shop"},
 		"/v1/cases/{id}":             {billsOpenCases(w)[0].ID},
 		"/v1/dead-letters/{id}":      {Must(w.Operator.DeadLetters(ctx))(t)[0].ID},
 		"/v1/exports/{id}":           {Must(w.Operator.StartExport(ctx, wire.StartExport{Sheet: "cases"}))(t).ID},
