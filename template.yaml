@@ -1041,7 +1041,7 @@ Resources:
                 Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:UpdateItem]
                 Resource: [!GetAtt InboxTable.Arn, !GetAtt LedgerTable.Arn]
               - {Effect: Allow, Action: [dynamodb:Query, dynamodb:DeleteItem], Resource: !GetAtt LedgerTable.Arn}
-              - {Effect: Allow, Action: dynamodb:Query, Resource: [!Sub '${LedgerTable.Arn}/index/day', !Sub '${LedgerTable.Arn}/index/list']}
+              - {Effect: Allow, Action: dynamodb:Query, Resource: [!Sub '${LedgerTable.Arn}/index/day', !Sub '${LedgerTable.Arn}/index/list', !Sub '${LedgerTable.Arn}/index/due']}
               # For adding to the lists what an earlier release stored.
               - {Effect: Allow, Action: dynamodb:Scan, Resource: !GetAtt LedgerTable.Arn}
               - Effect: Allow
