@@ -1053,8 +1053,8 @@ Resources:
               - {Effect: Allow, Action: s3:PutObject, Resource: [!Sub '${BillsBucket.Arn}/bills/*', !Sub '${BillsBucket.Arn}/runs/*']}
               - {Effect: Allow, Action: s3:GetObject, Resource: [!Sub '${BillsBucket.Arn}/uploads/*', !Sub '${BillsBucket.Arn}/runs/*']}
               - {Effect: Allow, Action: [s3:GetObject, s3:PutObject], Resource: !Sub '${BillsBucket.Arn}/exports/*'}
-              # An export reads any list.
-              - {Effect: Allow, Action: dynamodb:Query, Resource: [!Sub '${InboxTable.Arn}/index/list', !Sub '${LedgerTable.Arn}/index/list']}
+              # For an export of dead letters.
+              - {Effect: Allow, Action: dynamodb:Query, Resource: !Sub '${InboxTable.Arn}/index/list'}
               # Without this, S3 answers 403 for an upload that has expired, and not 404.
               - {Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt BillsBucket.Arn}
 
