@@ -45,7 +45,7 @@ func (f folder) Put(_ context.Context, name string, content io.ReadSeeker) error
 	if err != nil {
 		return err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	_, err = io.Copy(file, content)
 	return err
 }
