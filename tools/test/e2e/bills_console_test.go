@@ -53,7 +53,7 @@ func TestAMonthsRowWithAFailedRefundAddsUp(t *testing.T) {
 		w.Pass(2 * time.Second)
 		billsReconcile(w, day)
 		_, row, _ := strings.Cut(consoleSignedIn(w, w.Info.SupportKey).get("/console/reconciliation").HTML, ">"+string(day)+"</a>")
-		for _, cell := range []string{`"Gross volume">¥19.99`, `"Refunds">¥5.00`, `"Failed and returned">¥5.00`, `"Fees">¥0.09`, `<b>¥19.90`} {
+		for _, cell := range []string{`"Gross volume">¥19.99`, `"Refunds">¥5.00<small>Failed and returned<br>¥5.00`, `"Fees">¥0.09`, `<b>¥19.90`} {
 			if !strings.Contains(row, cell) {
 				t.Errorf("%s is not in the row %s", cell, row)
 			}
