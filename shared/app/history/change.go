@@ -17,7 +17,7 @@ import (
 	"daozhang/shared/wire"
 )
 
-// Change is one entry of a stream, which is the history of one record. It is never rewritten.
+// Change is one entry of a stream, which is the history of one record. Only an erasure rewrites it.
 type Change struct {
 	Stream    string           `json:"stream,omitzero"`
 	Version   int              `json:"version"`
