@@ -114,6 +114,8 @@ type stop struct{ name, path, shows string }
 func (s *teaShop) tour(t *testing.T) {
 	s.visit(t, []stop{
 		{"overview", "", underpaidOrder},
+		{"orders", "/orders?created_from=2000-01-01", unpaidOrder},
+		{"refunds", "/refunds", "One tin dented"},
 		{"search", "/search?q=" + buyer, "¥1,288.00"},
 		{"orderless", "/search?q=" + orderless, "¥88.00"},
 		{"order", "/orders/" + paidOrder, "One tin dented"},
