@@ -150,7 +150,7 @@ func TestConsoleLetsSupportOnlyReadSyncAndResend(t *testing.T) {
 				if last == "sign-out" {
 					continue
 				}
-				allowed := last == "sync" || last == "resend" || method == "GET" && last != "refund"
+				allowed := last == "sync" || last == "resend" || last == "test" || last == "downloads" || method == "GET" && last != "refund" && last != "erase"
 				if page := u.send(method, path, u.tokens(), nil); page.StatusCode >= 500 || (page.StatusCode == http.StatusForbidden) == allowed {
 					t.Errorf("%s %s gave %d", method, path, page.StatusCode)
 				}
