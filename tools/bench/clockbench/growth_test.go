@@ -3,12 +3,16 @@ package clockbench
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/url"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"daozhang/shared/rules/payment"
+	"daozhang/shared/wire"
 	"daozhang/tools/client"
 	"daozhang/tools/test/stacktest"
 	"daozhang/tools/wechatsim"
@@ -17,7 +21,7 @@ import (
 func TestReadsDoNotGrowWithFinishedOrders(t *testing.T) {
 	s := newSheet(t)
 	// A list asks each shard for a page, so even the smaller store must have a page in each.
-	orders, limit, shards := sized(4, 100), sized("2", "5"), sized("1", "4")
+	orders, limit, shards := sized(5, 100), sized("2", "5"), sized("1", "4")
 	stacktest.Run(t, stacktest.Options{Parameters: map[string]string{"IndexShards": shards}}, func(t *testing.T, w *stacktest.World) {
 		if err := w.Cloud.PauseSchedule("CompensateFunction", "Sweep", true); err != nil {
 			t.Fatal(err)
@@ -34,10 +38,15 @@ func TestReadsDoNotGrowWithFinishedOrders(t *testing.T) {
 		}
 		finish(orders)
 		first := w.WantStatus("A0", payment.OrderPaid).Payments[0]
+		// One order has a rare status, and is among the oldest.
+		stacktest.Must(w.Merchant.Refund(t.Context(), "A1", wire.CreateRefund{RefundNo: "R1", Amount: stacktest.Price}))(t)
+		w.Pass(time.Minute)
 		reads := []string{
 			"sweep", "/v1/orders/A0", "/v1/orders?out_trade_no=" + first.OutTradeNo, "/v1/orders?transaction_id=" + first.TransactionID,
 			"/v1/orders/A0/history", "/v1/orders/A0/deliveries", "/v1/search?q=A0", "/v1/orders?user_id=regular&limit=" + limit,
 			"/v1/events?limit=" + limit, "/v1/events?order_no=A0", "/v1/cases", "/v1/dead-letters", "/v1/audit",
+			"/v1/orders?limit=" + limit, "/v1/orders?status=PAID&channel=wechat&limit=" + limit, "/v1/orders?status=REFUNDED",
+			"/v1/orders?paid_from=1990-01-01&limit=" + limit, "/v1/orders?created_to=9000-01-01&limit=" + limit, "/v1/refunds",
 		}
 		m := newMeter(w)
 		read := func(what string) {
@@ -66,8 +75,8 @@ func TestReadsDoNotGrowWithFinishedOrders(t *testing.T) {
 			name := stacktest.Must(url.Parse(reads[i]))(t)
 			query := name.Query()
 			query.Del("limit")
-			for parameter := range query {
-				name.Path += "?" + parameter
+			if len(query) > 0 {
+				name.Path += "?" + strings.Join(slices.Sorted(maps.Keys(query)), "&")
 			}
 			same := many.asked > 0 && many.asked == few[i].asked && many.returned == few[i].returned
 			rows = append(rows, []string{"`" + name.Path + "`", fmt.Sprint(few[i].asked, ", ", many.asked), fmt.Sprint(few[i].returned, ", ", many.returned), s.verdict(same)})

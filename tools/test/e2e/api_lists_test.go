@@ -113,7 +113,7 @@ func TestListsAreFiltered(t *testing.T) {
 		}
 
 		for request, field := range map[string]string{
-			"/v1/orders": "", "/v1/orders?user_id=u&out_trade_no=t": "", "/v1/events?a=%zz": "", "/v1/events?since=2027-01-02": "since",
+			"/v1/orders?user_id=u&out_trade_no=t": "", "/v1/events?a=%zz": "", "/v1/events?since=2027-01-02": "since",
 			"/v1/events?type=paid": "type", "/v1/events?order_no=": "order_no", "/v1/cases?order_no=": "order_no", "/v1/cases?status=shut": "status",
 		} {
 			apiWantInvalid(t, w, "GET "+request, "", field)
