@@ -38,10 +38,13 @@ func holdingsOf(w *World, day payment.Date, uploadID string) holdings {
 	return holdings{World: w, day: day, uploadID: uploadID, paths: map[string][]string{
 		"/v1/orders/{order_no}":      {"paid-" + name, "open-" + name, "same"},
 		"/v1/events/{id}":            {Must(w.Operator.Events(ctx, nil))(t)[0].ID},
+		"/v1/endpoints/{name}":       {"shop"},
 		"/v1/cases/{id}":             {billsOpenCases(w)[0].ID},
 		"/v1/dead-letters/{id}":      {Must(w.Operator.DeadLetters(ctx))(t)[0].ID},
 		"/v1/exports/{id}":           {Must(w.Operator.StartExport(ctx, wire.StartExport{Sheet: "cases"}))(t).ID},
 		"/v1/statements/{month}":     {string(day[:7])},
+		"/v1/users/{user_id}":        {"buyer"},
+		"/v1/erasures/{id}":          {awaitErasure(w, Must(w.Operator.EraseUser(ctx, "nobody"))(t)).ID},
 		"/v1/reconciliations/{date}": {string(day)},
 	}, filters: map[string][]string{
 		"user_id": {"buyer"}, "order_no": {"paid-" + name, "same"}, "transaction_id": {attempt.TransactionID},
