@@ -117,22 +117,24 @@ type request struct {
 // business is biz_content. Each method takes some of it.
 type business struct {
 	channeloptions.Alipay
-	OutTradeNo   string   `json:"out_trade_no,omitzero"`
-	TradeNo      string   `json:"trade_no,omitzero"`
-	SellerID     string   `json:"seller_id,omitzero"`
-	TotalAmount  string   `json:"total_amount,omitzero"`
-	Subject      string   `json:"subject,omitzero"`
-	Body         string   `json:"body,omitzero"`
-	ProductCode  string   `json:"product_code,omitzero"`
-	TimeExpire   string   `json:"time_expire,omitzero"`
-	QuitURL      string   `json:"quit_url,omitzero"`
-	OutRequestNo string   `json:"out_request_no,omitzero"`
-	RefundAmount string   `json:"refund_amount,omitzero"`
-	RefundReason string   `json:"refund_reason,omitzero"`
-	QueryOptions []string `json:"query_options,omitzero"`
-	BillType     string   `json:"bill_type,omitzero"`
-	BillDate     string   `json:"bill_date,omitzero"`
-	Secure       string   `json:"secure,omitzero"`
+	agreement
+	OutTradeNo     string   `json:"out_trade_no,omitzero"`
+	TradeNo        string   `json:"trade_no,omitzero"`
+	SellerID       string   `json:"seller_id,omitzero"`
+	TotalAmount    string   `json:"total_amount,omitzero"`
+	Subject        string   `json:"subject,omitzero"`
+	Body           string   `json:"body,omitzero"`
+	ProductCode    string   `json:"product_code,omitzero"`
+	TimeExpire     string   `json:"time_expire,omitzero"`
+	TimeoutExpress string   `json:"timeout_express,omitzero"`
+	QuitURL        string   `json:"quit_url,omitzero"`
+	OutRequestNo   string   `json:"out_request_no,omitzero"`
+	RefundAmount   string   `json:"refund_amount,omitzero"`
+	RefundReason   string   `json:"refund_reason,omitzero"`
+	QueryOptions   []string `json:"query_options,omitzero"`
+	BillType       string   `json:"bill_type,omitzero"`
+	BillDate       string   `json:"bill_date,omitzero"`
+	Secure         string   `json:"secure,omitzero"`
 }
 
 func (r request) APIName() string              { return r.method }

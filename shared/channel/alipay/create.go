@@ -22,6 +22,9 @@ const (
 
 // Create implements channel.Client. Only a QR code needs a call, and pay parameters make no trade until the buyer opens them.
 func (c *Client) Create(ctx context.Context, order *payment.Order, p *payment.Payment) (channel.Created, error) {
+	if p.Intent.Method == Mandate {
+		return c.charge(ctx, order, p)
+	}
 	params := payment.PayParams{LapsesAt: p.Creation.LastCall.Add(payParamsLife)}
 	if p.Intent.Method == QR {
 		err := c.call(ctx, opCreate, func(ctx context.Context, s *session) error {

@@ -40,7 +40,7 @@ var outages = []string{"SYSTEM_ERROR", "UNKNOW_ERROR", "UNKNOWN_ERROR", "UNKNOWN
 // as do a rate limit, REFUND_CHARGE_ERROR and ENTERPRISE_PAY_BIZ_ERROR, which ask for a retry,
 // and DISCORDANT_REPEAT_REQUEST, which says that a refund was made under the number.
 var businessCodes = channel.Codes{
-	channel.NotFound:       {"TRADE_NOT_EXIST"},
+	channel.NotFound:       {"TRADE_NOT_EXIST", "USER_AGREEMENT_NOT_EXIST", "AGREEMENT_NOT_EXIST"},
 	channel.LowBalance:     {"SELLER_BALANCE_NOT_ENOUGH"},
 	channel.BadCredentials: {"ACCESS_FORBIDDEN", "PARTNER_ERROR"},
 	channel.Refused: {
@@ -76,9 +76,10 @@ func (o *outcome) kind(operation string) channel.ErrorKind {
 		return channel.BadCredentials
 	case !o.aboutContent(): // an outage, a throttle, or 10003, which the SDK takes for success
 		return channel.Unknown
-	}
-	// A create that failed gave no code to pay with, so no money can move whatever its reason means.
-	if operation == opCreate {
+	case operation == opCharge:
+		return chargeCodes.Kind(o.reason(), channel.Unknown)
+	// A create that failed gave no code to pay with, so no money can move whatever its reason means. Nor can it by a change of day.
+	case operation == opCreate || operation == opPostpone:
 		return businessCodes.Kind(o.reason(), channel.Refused)
 	}
 	return businessCodes.Kind(o.reason(), channel.Unknown)

@@ -38,6 +38,7 @@ type trade struct {
 type answer struct {
 	outcome
 	trade
+	agreementState
 	QRCode       string `json:"qr_code"`
 	OutRequestNo string `json:"out_request_no"`
 	FundChange   string `json:"fund_change"`

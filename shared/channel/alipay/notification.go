@@ -100,7 +100,7 @@ func (v *Verifier) Verify(ctx context.Context, n intake.Notification, now time.T
 			Detail: fmt.Errorf("its app_id and seller_id are %.32q and %.32q, and ours are %s and %s", appID, sellerID, account.appID, account.sellerID),
 		}
 	}
-	fact, understood := payment.Fact{}, false
+	fact, understood := fields.mandateHint()
 	// An honest body can be a query string, so an ambiguous message is kept. A check or the bill finds its money.
 	if aboutTrade && !fields.ambiguous() {
 		fact, understood = fields.fact(account, now)

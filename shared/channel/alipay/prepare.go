@@ -32,7 +32,7 @@ func (c *Client) Prepare(ctx context.Context, request payment.Request, descripti
 	case differ(request.AppID, account.appID):
 		return payment.Intent{}, payment.InvalidField("appid", "must be %s, or be left out", account.appID)
 	}
-	intent := payment.Intent{Request: request, Account: account.sellerID, AppIDs: []string{account.appID}, CreatedOnScan: true}
+	intent := payment.Intent{Request: request, Account: account.sellerID, AppIDs: []string{account.appID}, CreatedOnScan: request.Method != Mandate}
 	if request.Method != External {
 		intent.AppID, intent.Description, intent.NotifyURL = account.appID, cmp.Or(fit(description), channel.PlainDescription), c.config.NotifyURL
 	}
@@ -47,6 +47,8 @@ func (*Client) PrepareRefund(reason string) payment.RefundIntent {
 func validate(request payment.Request) error {
 	external := request.Method == External
 	switch {
+	case request.Method == Mandate:
+		return channel.CheckCharge(request)
 	case !slices.Contains(methods, request.Method):
 		return payment.InvalidField("method", "must be one of %v", methods)
 	case request.PayerID != "":

@@ -40,12 +40,14 @@ type AccountSecret struct {
 	// PreviousPublicKey also verifies, while Alipay moves to a new key or certificate.
 	PreviousPublicKey string `json:"previous_alipay_public_key,omitzero"`
 	// QRProduct is QR_CODE_OFFLINE for a contract that has that product in place of FACE_TO_FACE_PAYMENT.
-	QRProduct string `json:"qr_product_code,omitzero"`
+	QRProduct string          `json:"qr_product_code,omitzero"`
+	Mandates  MandateSettings `json:"mandates,omitzero"`
 }
 
 // Account is a checked AccountSecret.
 type Account struct {
 	appID, sellerID, qrProduct string
+	mandates                   MandateSettings
 	// keys begin with the current one.
 	keys []publicKey
 }
@@ -54,7 +56,7 @@ type Account struct {
 func ParseAccount(secret AccountSecret) (*Account, error) {
 	account := &Account{
 		appID: strings.TrimSpace(secret.AppID), sellerID: strings.TrimSpace(secret.SellerID),
-		qrProduct: cmp.Or(strings.TrimSpace(secret.QRProduct), faceToFace),
+		qrProduct: cmp.Or(strings.TrimSpace(secret.QRProduct), faceToFace), mandates: secret.Mandates,
 	}
 	switch {
 	case !billtext.IsDigits(account.appID):
@@ -63,6 +65,9 @@ func ParseAccount(secret AccountSecret) (*Account, error) {
 		return nil, errors.New("seller_id must be the account's PID: 16 digits that begin with 2088")
 	case account.qrProduct != faceToFace && account.qrProduct != orderCode:
 		return nil, fmt.Errorf("qr_product_code must be %s or %s", faceToFace, orderCode)
+	}
+	if err := secret.Mandates.Check(); err != nil {
+		return nil, err
 	}
 	for i, field := range []struct{ name, text string }{{"alipay_public_key", secret.PublicKey}, {"previous_alipay_public_key", secret.PreviousPublicKey}} {
 		if i > 0 && strings.TrimSpace(field.text) == "" {

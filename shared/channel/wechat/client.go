@@ -23,6 +23,8 @@ type Config struct {
 	MerchantKey  cached.Source[*MerchantKey]
 	Certificates channel.CertificateStore
 	NotifyURL    string
+	// V2NotifyURL is where mandates and their charges are notified.
+	V2NotifyURL string
 	// Hosts are tried in order. They are ProductionHosts, except on the local stack.
 	Hosts []*url.URL
 	Dial  outbound.Dialer

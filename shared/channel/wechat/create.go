@@ -65,6 +65,9 @@ type createAnswer struct {
 // Create implements channel.Client.
 func (c *Client) Create(ctx context.Context, order *payment.Order, p *payment.Payment) (channel.Created, error) {
 	intent := p.Intent
+	if intent.Method == Mandate {
+		return c.charge(ctx, order, p)
+	}
 	request := createRequest{
 		Description: intent.Description, OutTradeNo: p.Trade.No, WeChat: channeloptions.Of(order).WeChat,
 		TimeExpire: order.ExpiresAt.In(payment.ChinaTime).Format(time.RFC3339), NotifyURL: intent.NotifyURL,

@@ -121,12 +121,15 @@ func (c *Client) Follow(ctx context.Context, intent payment.Intent) (channel.Cli
 	if !signs {
 		return nil, channel.AccountReplaced(intent.Account)
 	}
-	if subMchID == account.subMchID {
+	if subMchID == account.subMchID && intent.Method != Mandate {
 		return nil, nil
 	}
 	former, follower := *account, *c
 	former.subMchID = subMchID
 	follower.config.Account = cached.Reader[*Account](func(context.Context, bool) (*Account, error) { return &former, nil })
+	if intent.Method == Mandate {
+		return channel.Metered{Client: charges{&follower, intent.AppID}, Log: c.config.Log}, nil
+	}
 	return &follower, nil
 }
 

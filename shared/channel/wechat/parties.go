@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"daozhang/shared/channel"
+	"daozhang/shared/rules/billing"
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/support/cached"
 	"daozhang/shared/support/telemetry"
@@ -34,7 +35,7 @@ func (a *Account) parties() parties {
 
 // news is what a genuine notification says, before it is known whose it is.
 type news struct {
-	// fact is about a payment, a refund or neither. In the last case unhandled is recorded.
+	// fact is about a payment, a refund, a mandate or none of them. In the last case unhandled is recorded.
 	fact      payment.Fact
 	parties   parties
 	unhandled payment.Unhandled
@@ -66,8 +67,9 @@ func (n news) factFor(ctx context.Context, source cached.Source[*Account]) (none
 		refusal.Detail = fmt.Errorf("its mchid is %.64s and ours is %s", theirs, account.payee())
 		return none, refusal
 	}
+	_, aboutMandate := fact.News.(billing.MandateHint)
 	switch {
-	case fact.TransactionID() == "", sub+n.parties.SpMchID != "" && !account.partner:
+	case fact.TransactionID() == "" && !aboutMandate, sub+n.parties.SpMchID != "" && !account.partner:
 		return payment.Fact{Trade: payment.TradeRef{Channel: Name}, News: &n.unhandled}, nil
 	case signer != account.mchID:
 		return otherMerchant("the notification is for another merchant (mchid)", signer)

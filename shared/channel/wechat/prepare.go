@@ -35,6 +35,9 @@ const (
 
 // Prepare implements channel.Client.
 func (c *Client) Prepare(ctx context.Context, request payment.Request, description string) (payment.Intent, error) {
+	if request.Method == Mandate {
+		return c.prepareCharge(ctx, request, description)
+	}
 	if err := validate(request); err != nil {
 		return payment.Intent{}, err
 	}

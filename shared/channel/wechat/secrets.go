@@ -37,6 +37,8 @@ type AccountSecret struct {
 	// APIv2Key switches on the route for v2 notifications.
 	APIv2Key         string `json:"apiv2_key,omitzero"`
 	PreviousAPIv2Key string `json:"previous_apiv2_key,omitzero"`
+	// Mandates need the APIv2 key as well.
+	Mandates MandateSettings `json:"mandates,omitzero"`
 
 	// With SubMchID the fields above are a service provider's, and the money goes to this sub-merchant.
 	SubMchID  string   `json:"sub_mchid,omitzero"`
@@ -67,6 +69,7 @@ type Account struct {
 	apiV2Keys   []string
 	publicKeyID string
 	publicKey   auth.Verifier
+	mandates    MandateSettings
 
 	previousPublicKeyID string
 	previousPublicKey   auth.Verifier
@@ -100,7 +103,11 @@ func ParseAccount(secret AccountSecret) (*Account, error) {
 	case !account.partner && len(secret.SubAppIDs) > 0:
 		return nil, errors.New("sub_mchid is required along with sub_appids")
 	}
-	var err error
+	err := secret.Mandates.Check(account.appIDs)
+	if err != nil {
+		return nil, err
+	}
+	account.mandates = secret.Mandates
 	if account.apiV3Keys, err = parseAPIKeys("apiv3_key", secret.APIv3Key, secret.PreviousAPIv3Key); err != nil {
 		return nil, err
 	}

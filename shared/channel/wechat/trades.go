@@ -61,6 +61,9 @@ func (c *Client) Query(ctx context.Context, tradeNo string) (report channel.Trad
 		}
 		return nil
 	})
+	if channel.KindOf(err) == channel.NotFound {
+		return c.findCharge(ctx, tradeNo, err)
+	}
 	return report, err
 }
 

@@ -20,6 +20,7 @@ import (
 
 	"daozhang/shared/app/intake"
 	"daozhang/shared/channel"
+	"daozhang/shared/rules/billing"
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/support/cached"
 	"daozhang/shared/support/telemetry"
@@ -30,7 +31,7 @@ const (
 	maxV2Bytes = 64 << 10
 )
 
-// V2Verifier reads the payment notifications of WeChat Pay's API v2. Whoever holds the shared key can sign one,
+// V2Verifier reads the payment and mandate notifications of WeChat Pay's API v2. Whoever holds the shared key can sign one,
 // so it only prompts a query.
 type V2Verifier struct{ Account cached.Source[*Account] }
 
@@ -88,7 +89,7 @@ func (a *Account) checkV2(body string) (_ v2Fields, result string, _ *intake.Rej
 	return fields, fmt.Sprintf("signed with %s under %s", signType, [...]string{"apiv2_key", "previous_apiv2_key"}[which]), nil
 }
 
-// news takes from the fields only whose trade they are about, and which.
+// news takes from the fields only whose trade or mandate they are about, and which.
 func (f v2Fields) news() news {
 	n := newsOf("v2 "+f["return_code"]+" "+f["result_code"], f.joined("sign", "sign_type", "nonce_str"))
 	n.parties.MchID = f["mch_id"]
@@ -97,9 +98,17 @@ func (f v2Fields) news() news {
 	}
 	// A payment notification has no trade_state. The answer to a v2 query is signed alike and has one.
 	paid := f["return_code"] == "SUCCESS" && f["result_code"] == "SUCCESS" && cmp.Or(f["trade_state"], "SUCCESS") == "SUCCESS"
+	switch {
+	case !channel.AreIDs(f["mch_id"]):
+	case f["change_type"] != "" && isTradeNo(f["contract_code"]):
+		n.fact.Trade.No, n.fact.News = f["contract_code"], billing.MandateHint(channel.Clip(f["change_type"]+" "+f["contract_id"]+" "+f["operate_time"]))
 	// The number goes into a query's path, so it must be one that a trade can have.
-	if paid && channel.AreIDs(f["mch_id"], f["transaction_id"]) && isTradeNo(f["out_trade_no"]) {
+	case !isTradeNo(f["out_trade_no"]):
+	case paid && channel.AreIDs(f["transaction_id"]):
 		n.fact.Trade.No, n.fact.News = f["out_trade_no"], payment.PaymentHint(f["transaction_id"])
+	// A charge's failure is notified too, and has no transaction.
+	case f["contract_id"] != "" || f["trade_state"] == "PAY_FAIL":
+		n.fact.Trade.No, n.fact.News = f["out_trade_no"], Declined
 	}
 	return n
 }
@@ -196,14 +205,18 @@ func (f v2Fields) signType() string {
 	return v2MD5
 }
 
-func (f v2Fields) signedWith(signType, key string) bool {
+func (f v2Fields) signature(signType, key string) []byte {
 	digest := md5.New()
 	if signType == v2HMAC {
 		digest = hmac.New(sha256.New, []byte(key))
 	}
 	digest.Write([]byte(f.joined("sign") + "&key=" + key))
+	return digest.Sum(nil)
+}
+
+func (f v2Fields) signedWith(signType, key string) bool {
 	sent, err := hex.DecodeString(f["sign"])
-	return err == nil && hmac.Equal(sent, digest.Sum(nil))
+	return err == nil && hmac.Equal(sent, f.signature(signType, key))
 }
 
 // hidesField catches a genuine message that was cut into other fields, which keeps its signature since nothing is escaped.

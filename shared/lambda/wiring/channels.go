@@ -63,10 +63,10 @@ func Wechat(setup *platform.Setup, settings ChannelSettings) (channel.Provider, 
 		return wechat.NewClient(wechat.Config{
 			Account: accounts.For(merchant), MerchantKey: wechat.KeyOf(accounts.For(merchant), keys.For),
 			Certificates: channel.StoredCertificates(setup.Store, wechat.HolderOf(accounts.For(merchant)), wechat.Name), NotifyURL: settings.notifyURL(wechat.Name, merchant),
-			Hosts: hosts, Dial: setup.Dial, CallsPerSecond: settings.CallsPerSecond, Log: setup.Log,
+			V2NotifyURL: settings.notifyURL(wechat.Name+"/v2", merchant), Hosts: hosts, Dial: setup.Dial, CallsPerSecond: settings.CallsPerSecond, Log: setup.Log,
 		})
 	})
-	return metered(setup, accounts.Merchants, clients), clients
+	return provider(setup, accounts.Merchants, clients, func(c *wechat.Client) channel.Mandates { return wechat.Mandates{Client: c} }), clients
 }
 
 // alipayClients reach Alipay, or its simulator on the local stack.
@@ -83,11 +83,15 @@ func alipayClients(setup *platform.Setup, settings ChannelSettings) (channel.Pro
 			Gateway: gateway, Dial: setup.Dial, CallsPerSecond: settings.CallsPerSecond, Log: setup.Log,
 		})
 	})
-	return metered(setup, accounts.Merchants, clients), clients
+	return provider(setup, accounts.Merchants, clients, func(c *alipay.Client) channel.Mandates { return alipay.Mandates{Client: c} }), clients
 }
 
-func metered[Client channel.Client](setup *platform.Setup, merchants func(context.Context) ([]payment.Merchant, error), clients func(payment.Merchant) Client) channel.Provider {
-	return channel.Provider{Merchants: merchants, For: func(merchant payment.Merchant) channel.Client {
-		return channel.Metered{Client: clients(merchant), Log: setup.Log}
-	}}
+func provider[Client channel.Client](setup *platform.Setup, merchants func(context.Context) ([]payment.Merchant, error), clients func(payment.Merchant) Client, mandates func(Client) channel.Mandates) channel.Provider {
+	return channel.Provider{
+		Merchants: merchants,
+		For: func(merchant payment.Merchant) channel.Client {
+			return channel.Metered{Client: clients(merchant), Log: setup.Log}
+		},
+		Mandates: func(merchant payment.Merchant) channel.Mandates { return mandates(clients(merchant)) },
+	}
 }
