@@ -131,12 +131,12 @@ func (c Mandates) SignURL(ctx context.Context, m *billing.Mandate, signer channe
 	fields["timestamp"] = strconv.FormatInt(engine.Now().Unix(), 10)
 	if signer.InWallet && len(account.apiV2Keys) > 0 {
 		fields["return_web"] = "1"
-		return c.config.Hosts[0].JoinPath("papay", "entrustweb").String() + "?" + fields.signed(v2MD5, account.apiV2Keys[0]).query(), nil
+		return c.config.Hosts[0].JoinPath("papay", "entrustweb").String() + "?" + fields.withSign(v2MD5, account.apiV2Keys[0]).query(), nil
 	}
 	fields["clientip"] = signer.IP
 	err = c.callV2(ctx, "sign mandate", account, func(ctx context.Context, key string) error {
 		// This call alone is signed with HMAC-SHA256, and must not say so. Its answer has no signature, and proves nothing.
-		answer, err := c.exchangeV2(ctx, http.MethodGet, "/papay/h5entrustweb?"+fields.signed(v2HMAC, key).query(), nil)
+		answer, err := c.exchangeV2(ctx, http.MethodGet, "/papay/h5entrustweb?"+fields.withSign(v2HMAC, key).query(), nil)
 		switch address = answer["redirect_url"]; {
 		case err != nil:
 			return err

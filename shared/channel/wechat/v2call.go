@@ -88,7 +88,7 @@ const errNoV2Key = "WeChat Pay's mandates need the APIv2 key, and none is set; s
 
 // postV2 returns an answer only if key signed it and its result is SUCCESS.
 func (c *Client) postV2(ctx context.Context, path, key string, fields v2Fields) (v2Fields, error) {
-	answer, err := c.exchangeV2(ctx, http.MethodPost, path, fields.signed(v2MD5, key).xml())
+	answer, err := c.exchangeV2(ctx, http.MethodPost, path, fields.withSign(v2MD5, key).xml())
 	switch {
 	case err != nil:
 		return nil, err
@@ -132,8 +132,8 @@ func (f v2Fields) contradicts(asked v2Fields, names ...string) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return f[name] != "" && asked[name] != "" && f[name] != asked[name] })
 }
 
-// signed is a copy with its sign, and without the fields that have no value.
-func (f v2Fields) signed(signType, key string) v2Fields {
+// withSign is a copy with its sign, and without the fields that have no value.
+func (f v2Fields) withSign(signType, key string) v2Fields {
 	signed := maps.Clone(f)
 	maps.DeleteFunc(signed, func(_, value string) bool { return value == "" })
 	signed["sign"] = fmt.Sprintf("%X", f.signature(signType, key))
