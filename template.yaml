@@ -903,6 +903,8 @@ Resources:
                 Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:UpdateItem]
                 Resource: [!GetAtt InboxTable.Arn, !GetAtt LedgerTable.Arn]
               - {Effect: Allow, Action: dynamodb:DeleteItem, Resource: !GetAtt LedgerTable.Arn}
+              # For counting usage.
+              - {Effect: Allow, Action: dynamodb:Query, Resource: !Sub '${LedgerTable.Arn}/index/list'}
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
                 Resource: !GetAtt BillingQueue.Arn

@@ -24,6 +24,7 @@ security:
 tags:
   - {name: Orders, description: "Take a payment, confirm the goods, refund."}
   - {name: Billing, description: "Plans, subscriptions and their invoices."}
+  - {name: Usage, description: Metered usage and prepaid credits.}
   - {name: Events, description: "What webhooks carry, kept for ever."}
   - {name: Cases, description: Money and work that need a person.}
   - {name: Dead letters, description: Work that ran out of tries.}
@@ -594,6 +595,184 @@ paths:
         4XX: {$ref: '#/components/responses/Refused'}
         5XX: {$ref: '#/components/responses/Failed'}
 
+  /v1/usage:
+    post:
+      operationId: reportUsage
+      tags: [Usage]
+      summary: Report usage
+      description: |
+        It answers once each event is stored or refused. A copy counts once, so after any failure send the same batch again.
+        An event that is not a `UsageEvent` is rejected alone. The body may be up to 1 MiB.
+      x-roles: [merchant, operator]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, additionalProperties: false, required: [events], properties: {events: {type: array, maxItems: 1000, items: {anyOf: [{$ref: '#/components/schemas/UsageEvent'}, {description: Anything else is rejected.}]}}}}
+            example: {events: [{id: req-9f2, subscription_no: S1001, meter: tokens, quantity: 1832, reference: task-77}]}
+      responses:
+        '200':
+          description: The answer.
+          content: {application/json: {schema: {$ref: '#/components/schemas/UsageReceipt'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/subscriptions/{subscription_no}/usage:
+    parameters: [{$ref: '#/components/parameters/SubscriptionNo'}]
+    get:
+      operationId: getUsage
+      tags: [Usage]
+      summary: Read the period's usage so far
+      description: |
+        It can lag by a moment.
+      x-roles: [merchant, operator, support]
+      responses:
+        '200':
+          description: The answer.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Usage'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/invoices/{id}/usage:
+    parameters: [{$ref: '#/components/parameters/ID'}]
+    get:
+      operationId: listInvoiceUsage
+      tags: [Usage]
+      summary: List the events that an invoice bills
+      description: |
+        Oldest first. With `meter` a page can be short, and still have a next one.
+      x-roles: [merchant, operator, support]
+      parameters:
+        - {name: meter, in: query, description: Only the events of this line., schema: {type: string, minLength: 1}}
+        - {name: limit, in: query, description: The most on a page., schema: {type: integer, minimum: 1, maximum: 1000, default: 50}}
+        - $ref: '#/components/parameters/Cursor'
+      responses:
+        '200':
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [data, next_cursor]
+                properties:
+                  data: {type: array, maxItems: 1000, items: {$ref: '#/components/schemas/UsageEvent'}}
+                  next_cursor: {$ref: '#/components/schemas/NextCursor'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/credits/{user_id}:
+    parameters: [{$ref: '#/components/parameters/UserID'}]
+    get:
+      operationId: getCredits
+      tags: [Usage]
+      summary: Read a user's balance
+      description: |
+        A user who has never had credits has 0.
+      x-roles: [merchant, operator, support]
+      responses:
+        '200':
+          description: The answer.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Credits'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/credits/{user_id}/entries:
+    parameters: [{$ref: '#/components/parameters/UserID'}]
+    get:
+      operationId: listCreditEntries
+      tags: [Usage]
+      summary: List the moves of a user's credits
+      description: |
+        Newest first. The list can lag by a moment.
+      x-roles: [merchant, operator, support]
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Cursor'
+      responses:
+        '200':
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [data, next_cursor]
+                properties:
+                  data: {type: array, maxItems: 100, items: {$ref: '#/components/schemas/CreditEntry'}}
+                  next_cursor: {$ref: '#/components/schemas/NextCursor'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/credits/{user_id}/grant:
+    parameters: [{$ref: '#/components/parameters/UserID'}]
+    post:
+      operationId: grantCredits
+      tags: [Usage]
+      summary: Give credits
+      description: |
+        A repeat gives no more.
+      x-roles: [merchant, operator]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/MoveCredits'}
+            example: {id: welcome, amount: 500}
+      responses:
+        '200':
+          description: The answer.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Credits'}}}
+        '409': {$ref: '#/components/responses/Conflict'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/credits/{user_id}/spend:
+    parameters: [{$ref: '#/components/parameters/UserID'}]
+    post:
+      operationId: spendCredits
+      tags: [Usage]
+      summary: Spend credits
+      description: |
+        A repeat takes no more. The balance never goes below zero.
+      x-roles: [merchant, operator]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/MoveCredits'}
+            example: {id: task-77, amount: 120, reference: chat-5}
+      responses:
+        '200':
+          description: The answer.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Credits'}}}
+        '409': {$ref: '#/components/responses/Conflict'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/credits/{user_id}/settle:
+    parameters: [{$ref: '#/components/parameters/UserID'}]
+    post:
+      operationId: settleCredits
+      tags: [Usage]
+      summary: Settle a spend for less
+      description: |
+        `id` is that of the spend, and `amount` what it came to. The rest goes back, once.
+      x-roles: [merchant, operator]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/MoveCredits'}
+            example: {id: task-77, amount: 85}
+      responses:
+        '200':
+          description: The answer.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Credits'}}}
+        '409': {$ref: '#/components/responses/Conflict'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
   /v1/events:
     get:
       operationId: listEvents
@@ -921,7 +1100,7 @@ paths:
       responses: *deadLetterOrConflict
 
   /v1/users/{user_id}/erase:
-    parameters: [{name: user_id, in: path, required: true, description: "The `user_id` of the person's orders, percent-encoded.", schema: {type: string, minLength: 1, maxLength: 128}}]
+    parameters: [{$ref: '#/components/parameters/UserID'}]
     post:
       operationId: eraseUser
       tags: [Operations]
@@ -1434,6 +1613,7 @@ components:
     Merchant: {name: merchant, in: path, required: true, description: The merchant's name in the stack's secrets., schema: {$ref: '#/components/schemas/Merchant'}}
     Cursor: {name: cursor, in: query, allowEmptyValue: true, description: "The previous page's `next_cursor`, with the same filters.", schema: {type: string, maxLength: 700}}
 
+    UserID: {name: user_id, in: path, required: true, description: "Your id for the user, percent-encoded.", schema: {type: string, minLength: 1, maxLength: 128}}
     PlanNo: {name: plan_no, in: path, required: true, description: Your number for the plan., schema: {type: string}}
     SubscriptionNo: {name: subscription_no, in: path, required: true, description: Your number for the subscription., schema: {type: string}}
   requestBodies:
@@ -1529,6 +1709,9 @@ components:
         | `subscription_not_active` | The subscription's status does not allow this. |
         | `invoice_paid`, `invoice_void`, `invoice_not_paid` | The invoice's status does not allow this. |
         | `invoice_too_large` | The invoice is for more than one order can take. |
+        | `insufficient_credits` | The balance is less than the spend. |
+        | `credits_spent` | The refund would take back more credits than the user has left. |
+        | `id_in_use` | The `id` was used with another value of `field`. |
         | `charge_in_progress` | A charge to the buyer's mandate is with the channel. Wait for its result. |
         | `no_endpoint` | No endpoint would get the event. |
         | `not_replayable`, `not_discardable` | That cannot be done with this dead letter. |
@@ -1547,7 +1730,7 @@ components:
                                refund_exceeds_payment, refund_limit_reached, too_many_payments, too_many_refunds, already_fulfilled, case_resolved,
                                action_not_possible, not_replayable, not_discardable, report_replaced, list_incomplete, no_endpoint, refunded_elsewhere,
                                plan_no_in_use, subscription_no_in_use, subscription_not_active, invoice_paid, invoice_void, invoice_not_paid,
-                               invoice_too_large, charge_in_progress]
+                               invoice_too_large, charge_in_progress, insufficient_credits, credits_spent, id_in_use]
           example: {error: {code: order_no_in_use, message: order A1001 already exists with another amount, field: amount, request_id: Kx3fJhQ2SQ0EJbw=}}
     Failed:
       description: |
@@ -1631,6 +1814,7 @@ components:
         amount: {$ref: '#/components/schemas/Amount'}
         description: {type: string, minLength: 1, maxLength: 1000, description: "Shown to the buyer. The order keeps it whole; WeChat Pay gets the first 127 bytes, without emoji."}
         expires_in: {type: integer, nullable: true, minimum: 1, maximum: 1296000, description: Seconds in which to pay. The default is 900. Required for an `.external` method.}
+        credits: {type: integer, format: int64, minimum: 1, maximum: 1000000000000, description: Granted to `user_id` when the order is paid.}
         user_id: {type: string, nullable: true, maxLength: 128, description: "Your id for the buyer, by which orders can be listed."}
         metadata:
           type: object
@@ -1662,7 +1846,8 @@ components:
               additionalProperties: false
               properties:
                 cost_price: {type: integer, format: int64, nullable: true, minimum: 0, maximum: 10000000000, description: The whole receipt in fen.}
-                invoice_id: {type: string, nullable: true, maxLength: 32}
+                credits: {type: integer, format: int64, description: What paying it grants.}
+        invoice_id: {type: string, nullable: true, maxLength: 32}
                 goods_detail:
                   type: array
                   nullable: true
@@ -1739,6 +1924,7 @@ components:
         erased_at: {type: string, format: date-time, description: When the buyer's personal data was removed.}
         closed_at: {$ref: '#/components/schemas/Time'}
         close_reason: {type: string, enum: [expired, cancelled, declined], description: Only a charge to a mandate is declined.}
+        credits: {type: integer, format: int64, description: What paying it grants.}
         invoice_id: {type: string, description: The invoice that the order pays. Such an order sends no `order.*` event.}
         fulfilled_at: {type: string, format: date-time, nullable: true}
         fulfillment_reference: {type: string}
@@ -1846,6 +2032,7 @@ components:
         interval_count: {type: integer, minimum: 1, default: 1, description: A period is at most three years.}
         trial_days: {type: integer, minimum: 0, maximum: 365, default: 0}
         grace_days: {type: integer, minimum: 0, maximum: 60, default: 7, description: How long an invoice may be overdue before the subscription ends.}
+        meters: {type: array, maxItems: 20, items: {$ref: '#/components/schemas/Meter'}}
         mandate_template: {type: string, description: "WeChat Pay's `plan_id` for this plan's mandates, if it is not the account's usual one."}
     Plan:
       type: object
@@ -1859,6 +2046,7 @@ components:
         interval_count: {type: integer, minimum: 1, default: 1, description: A period is at most three years.}
         trial_days: {type: integer, minimum: 0, maximum: 365, default: 0}
         grace_days: {type: integer, minimum: 0, maximum: 60, default: 7, description: How long an invoice may be overdue before the subscription ends.}
+        meters: {type: array, maxItems: 20, items: {$ref: '#/components/schemas/Meter'}}
         mandate_template: {type: string, description: "WeChat Pay's `plan_id` for this plan's mandates, if it is not the account's usual one."}
         created_at: {$ref: '#/components/schemas/Time'}
     Renewal: {type: string, enum: [link, wechat.mandate, alipay.mandate]}
@@ -1924,7 +2112,7 @@ components:
       properties:
         id: {type: string, example: inv_H3XJ5WBN2RTD6YFCVP7L_2}
         subscription_no: {type: string}
-        kind: {type: string, enum: [plan, upgrade]}
+        kind: {type: string, enum: [plan, usage, upgrade]}
         status: {type: string, enum: [OPEN, PAID, VOID]}
         amount: {$ref: '#/components/schemas/Fen'}
         amount_refunded: {$ref: '#/components/schemas/Fen'}
@@ -1939,6 +2127,8 @@ components:
             properties:
               description: {type: string}
               amount: {$ref: '#/components/schemas/Fen'}
+              meter: {type: string}
+              quantity: {type: integer, format: int64}
         pay_url: {type: string, description: It works for as long as the invoice is open.}
         order_no: {type: string, description: "The order that paid it, or else the one that is collecting it."}
         charging: {type: boolean, description: "A charge is with the channel, so there is no other way to pay for now."}
@@ -1956,6 +2146,93 @@ components:
       properties:
         by_status: {type: object, additionalProperties: {type: integer}, example: {ACTIVE: 120, PAST_DUE: 3}}
         monthly_recurring_revenue: {type: integer, format: int64, description: Fen that the plans of active and past-due subscriptions bring in a month.}
+    Meter:
+      type: object
+      additionalProperties: false
+      required: [meter, tiers]
+      properties:
+        meter: {type: string, pattern: '^[A-Za-z0-9_-]{1,64}$'}
+        tiers:
+          type: array
+          description: Each prices the units above the one before it.
+          minItems: 1
+          maxItems: 10
+          items:
+            type: object
+            additionalProperties: false
+            required: [per]
+            properties:
+              up_to: {type: integer, format: int64, nullable: true, description: Null in the last tier.}
+              amount: {type: integer, format: int64, minimum: 0, description: Fen for `per` units.}
+              per: {type: integer, format: int64, minimum: 1}
+    UsageEvent:
+      type: object
+      additionalProperties: false
+      required: [id, subscription_no, meter, quantity]
+      properties:
+        id: {type: string, minLength: 1, maxLength: 128, description: "Your own, unique among all of your events."}
+        subscription_no: {type: string}
+        meter: {type: string}
+        quantity: {type: integer, format: int64, minimum: 0, maximum: 1000000000000}
+        at: {type: string, format: date-time, description: "From 35 days ago to 5 minutes from now. The default is its arrival."}
+        reference: {type: string, maxLength: 200, description: The task or model request that caused it.}
+    UsageReceipt:
+      type: object
+      additionalProperties: false
+      required: [accepted, duplicates, rejected]
+      properties:
+        accepted: {type: integer}
+        duplicates: {type: integer}
+        rejected:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [id, index, code, message]
+            properties:
+              id: {type: string}
+              index: {type: integer, description: "Its position in the batch, from 0."}
+              code: {type: string, enum: [invalid_request, unknown_subscription, unknown_meter, time_out_of_range, subscription_ended, id_in_use]}
+              field: {type: string}
+              message: {type: string}
+    Usage:
+      type: object
+      additionalProperties: false
+      required: [data]
+      properties:
+        data:
+          type: array
+          items: {type: object, additionalProperties: false, required: [meter, quantity, amount], properties: {meter: {type: string}, quantity: {type: integer, format: int64}, amount: {$ref: '#/components/schemas/Fen'}}}
+        counted_through: {type: string, format: date-time, description: "Given if over 100,000 events are not added up yet. The figures then stop here."}
+    MoveCredits:
+      type: object
+      additionalProperties: false
+      required: [id, amount]
+      properties:
+        id: {type: string, minLength: 1, maxLength: 128, description: "Your own, unique among this user's grants, or among their spends."}
+        amount: {type: integer, format: int64, minimum: 0, maximum: 1000000000000, description: Only a settlement may be 0.}
+        reference: {type: string, maxLength: 200, description: The task behind a grant or a spend.}
+    Credits:
+      type: object
+      additionalProperties: false
+      required: [user_id, balance]
+      properties:
+        user_id: {type: string}
+        balance: {type: integer, format: int64, minimum: 0}
+        entry: {$ref: '#/components/schemas/CreditEntry'}
+    CreditEntry:
+      type: object
+      additionalProperties: false
+      required: [id, kind, amount, balance, actor, at]
+      properties:
+        id: {type: string}
+        kind: {type: string, enum: [grant, spend, settle, top_up, refund, refund_failed]}
+        amount: {type: integer, format: int64, description: Negative for what is taken.}
+        balance: {type: integer, format: int64, description: What this entry left.}
+        reference: {type: string}
+        order_no: {type: string}
+        actor: {type: string}
+        at: {$ref: '#/components/schemas/Time'}
     HistoryEntry:
       type: object
       additionalProperties: false
@@ -2044,7 +2321,7 @@ components:
       required: [id, kind, status, order_no, amount, reason, opened_at]
       properties:
         id: {type: string, pattern: '^case_[A-Za-z0-9_]+$', example: case_H3XJ5WBN2RTD6YFCVP7L_1}
-        kind: {type: string, enum: [paid_after_close, duplicate_payment, payment_mismatch, refunded_elsewhere, refund_abnormal, unconfirmed, unfulfilled, stuck, bill_mismatch]}
+        kind: {type: string, enum: [paid_after_close, duplicate_payment, payment_mismatch, refunded_elsewhere, refund_abnormal, unconfirmed, unfulfilled, stuck, bill_mismatch, usage_mismatch, credits_spent]}
         status: {type: string, enum: [OPEN, RESOLVED]}
         order_no: {type: string, description: Empty for a case that has no order.}
         amount: {$ref: '#/components/schemas/Fen'}
@@ -2066,7 +2343,7 @@ components:
       required: [id, kind, error_class, error, dead_at]
       properties:
         id: {type: string}
-        kind: {type: string, enum: [delivery, announce, fact, check, close, recover, refund, expire, fulfill-by, follow, review, renew, mandate, erase, erase-fact, reconcile, keys, unreadable]}
+        kind: {type: string, enum: [delivery, announce, fact, check, close, recover, refund, expire, fulfill-by, follow, review, renew, mandate, usage, erase, erase-fact, reconcile, keys, unreadable]}
         error_class: {type: string, enum: [rejected, retries_exhausted, endpoint_removed, internal_error, stalled, unreadable_message]}
         error: {type: string}
         dead_at: {$ref: '#/components/schemas/Time'}

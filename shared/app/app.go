@@ -3,6 +3,7 @@ package app
 
 import (
 	"daozhang/shared/app/cases"
+	"daozhang/shared/app/credits"
 	"daozhang/shared/app/delivery"
 	"daozhang/shared/app/erasure"
 	"daozhang/shared/app/exports"
@@ -12,6 +13,7 @@ import (
 	"daozhang/shared/app/reconcile"
 	"daozhang/shared/app/refunds"
 	"daozhang/shared/app/subscriptions"
+	"daozhang/shared/app/usage"
 	"daozhang/shared/channel"
 	"daozhang/shared/engine"
 	"daozhang/shared/rules/payment"
@@ -27,6 +29,8 @@ type App struct {
 	Cases         *cases.Cases
 	Erasures      *erasure.Erasures
 	Subscriptions *subscriptions.Subscriptions
+	Usage         *usage.Usage
+	Credits       *credits.Credits
 	Dispatcher    *delivery.Dispatcher
 	Days          *reconcile.Days
 	Exports       *exports.Exports
@@ -41,6 +45,8 @@ func New(e *engine.Engine, policy payment.Policy, channels channel.Providers, fi
 	a.Refunds = &refunds.Refunds{Engine: e, Orders: a.Orders, Inbox: a.Inbox, Cases: a.Cases, Channels: channels}
 	a.Payments = &payments.Payments{Engine: e, Orders: a.Orders, Refunds: a.Refunds, Inbox: a.Inbox, Cases: a.Cases, Channels: channels}
 	a.Subscriptions = &subscriptions.Subscriptions{Engine: e, Orders: a.Orders, Payments: a.Payments, Cases: a.Cases, Channels: channels}
+	a.Usage = &usage.Usage{Engine: e, Subscriptions: a.Subscriptions}
+	a.Credits = &credits.Credits{Engine: e, Cases: a.Cases}
 	a.Erasures = erasure.New(e, a.Orders, a.Cases)
 	a.Days = &reconcile.Days{Engine: e, Mark: policy.Mark, Channels: channels, FirstChannel: first}
 	a.Exports = &exports.Exports{Engine: e, Orders: a.Orders, Cases: a.Cases, Days: a.Days}
@@ -49,6 +55,8 @@ func New(e *engine.Engine, policy payment.Policy, channels channel.Providers, fi
 	a.Refunds.Register()
 	a.Payments.Register()
 	a.Subscriptions.Register()
+	a.Usage.Register()
+	a.Orders.Followers = append(a.Orders.Followers, a.Credits.FollowOrder)
 	a.Erasures.Add(a.Subscriptions.Erase)
 	a.Dispatcher.Register()
 	a.Exports.Register()

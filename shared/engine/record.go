@@ -67,7 +67,10 @@ func (k Kind[T]) GetAll(ctx context.Context, store table.Store, keys []table.Key
 func (k Kind[T]) Load(ctx context.Context, tx *Tx, keys ...table.Key) (value T, err error) {
 	it, found := firstOf(tx.known, keys)
 	if !found {
-		if it, _, err = GetFirst(ctx, tx.Engine.Store, keys); err != nil {
+		if err = table.ErrNotFound; len(keys) > 1 || !slices.Contains(tx.readAhead, keys[0]) {
+			it, _, err = GetFirst(ctx, tx.Engine.Store, keys)
+		}
+		if err != nil {
 			for _, key := range keys {
 				tx.remember(key, loaded{})
 			}
@@ -77,6 +80,13 @@ func (k Kind[T]) Load(ctx context.Context, tx *Tx, keys ...table.Key) (value T, 
 	lossy, err := decodeToRewrite(k.Formats, &it, it.Doc, &value)
 	tx.remember(it.Key, loaded{it.Version, lossy})
 	return value, err
+}
+
+// ReadAhead reads in one call all that tx is about to Load.
+func (tx *Tx) ReadAhead(ctx context.Context, keys ...table.Key) (err error) {
+	tx.readAhead = keys
+	tx.known, err = tx.Engine.Store.GetAll(ctx, keys)
+	return err
 }
 
 // remember keeps the first reading of a record, even that there was none, since what is saved may rest on that one.
@@ -122,13 +132,14 @@ func (k Kind[T]) Put(tx *Tx, value *T) { tx.Write(table.Write{Item: k.Item(value
 
 // Tx gathers what one decision leads to: records, derived items, and tasks to start and stop. All of it is stored, or none.
 type Tx struct {
-	Engine  *Engine
-	loaded  map[table.Key]loaded
-	known   map[table.Key]table.Item
-	writes  []table.Write
-	started []AnyTask
-	after   []func()
-	err     error
+	Engine    *Engine
+	loaded    map[table.Key]loaded
+	known     map[table.Key]table.Item
+	readAhead []table.Key
+	writes    []table.Write
+	started   []AnyTask
+	after     []func()
+	err       error
 }
 
 type loaded struct {

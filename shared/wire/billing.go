@@ -17,6 +17,7 @@ type CreatePlan struct {
 	IntervalCount   *int             `json:"interval_count,omitzero"`
 	TrialDays       int              `json:"trial_days,omitzero"`
 	GraceDays       *int             `json:"grace_days,omitzero"`
+	Meters          []billing.Meter  `json:"meters,omitzero"`
 	MandateTemplate string           `json:"mandate_template,omitzero"`
 }
 
@@ -29,6 +30,7 @@ type Plan struct {
 	IntervalCount   int              `json:"interval_count"`
 	TrialDays       int              `json:"trial_days"`
 	GraceDays       int              `json:"grace_days"`
+	Meters          []billing.Meter  `json:"meters,omitzero"`
 	MandateTemplate string           `json:"mandate_template,omitzero"`
 	CreatedAt       time.Time        `json:"created_at"`
 }
@@ -37,7 +39,7 @@ type Plan struct {
 func PlanOf(p billing.Plan, createdAt time.Time) Plan {
 	return Plan{
 		PlanNo: p.No, Name: p.Name, Amount: p.Amount, Interval: p.Interval, IntervalCount: p.IntervalCount, TrialDays: p.TrialDays,
-		GraceDays: p.GraceDays, MandateTemplate: p.MandateTemplate, CreatedAt: createdAt,
+		GraceDays: p.GraceDays, Meters: p.Meters, MandateTemplate: p.MandateTemplate, CreatedAt: createdAt,
 	}
 }
 
@@ -181,6 +183,8 @@ type Invoice struct {
 type InvoiceLine struct {
 	Description string      `json:"description"`
 	Amount      payment.Fen `json:"amount"`
+	Meter       string      `json:"meter,omitzero"`
+	Quantity    *int64      `json:"quantity,omitzero"`
 }
 
 // InvoiceOf shows an invoice.
@@ -191,7 +195,11 @@ func InvoiceOf(i *billing.Invoice) Invoice {
 		ChargeFailure: i.Charges.Failure, CreatedAt: i.IssuedAt, DueAt: i.DueAt, FulfilledAt: orNull(i.FulfilledAt),
 	}
 	for _, line := range i.Lines {
-		shown.Lines = append(shown.Lines, InvoiceLine(line))
+		shownLine := InvoiceLine{Description: line.Description, Amount: line.Amount, Meter: line.Meter}
+		if line.Meter != "" {
+			shownLine.Quantity = &line.Quantity
+		}
+		shown.Lines = append(shown.Lines, shownLine)
 	}
 	switch i.Status {
 	case billing.InvoiceOpen:

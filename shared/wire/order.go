@@ -25,6 +25,7 @@ type Order struct {
 	Metadata         json.RawMessage     `json:"metadata"`
 	ReturnURL        string              `json:"return_url,omitzero"`
 	ChannelOptions   json.RawMessage     `json:"channel_options,omitzero"`
+	Credits          int64               `json:"credits,omitzero"`
 	InvoiceID        string              `json:"invoice_id,omitzero"`
 	CreatedAt        time.Time           `json:"created_at"`
 	ExpiresAt        time.Time           `json:"expires_at"`
@@ -99,7 +100,7 @@ func OrderOf(o *payment.Order) Order {
 		OrderNo: o.No, Status: o.Status, Amount: o.Amount, AmountRefunded: o.AmountRefunded(), Currency: payment.CNY,
 		Version: o.Version, Description: o.Description, UserID: o.UserID, Metadata: o.Metadata, ReturnURL: o.ReturnURL,
 		CreatedAt: o.CreatedAt, ExpiresAt: o.ExpiresAt, ClosedAt: o.ClosedAt, CloseReason: o.CloseReason,
-		InvoiceID: o.Invoice, Reference: o.Fulfilment.Reference, ChannelOptions: o.ChannelOptions, CheckoutURL: o.CheckoutURL, StatusURL: o.CheckoutURL + "/status",
+		InvoiceID: o.Invoice, Credits: o.Credits.Amount, Reference: o.Fulfilment.Reference, ChannelOptions: o.ChannelOptions, CheckoutURL: o.CheckoutURL, StatusURL: o.CheckoutURL + "/status",
 		Payments: make([]Payment, len(o.Payments)), Refunds: make([]Refund, len(o.Refunds)),
 	}
 	if shown.Metadata == nil {

@@ -17,6 +17,7 @@ type CreateOrder struct {
 	Metadata       json.RawMessage        `json:"metadata,omitzero"`
 	ReturnURL      string                 `json:"return_url,omitzero"`
 	ChannelOptions channeloptions.Options `json:"channel_options,omitzero"`
+	Credits        *int64                 `json:"credits,omitzero"`
 	Payment        *StartPayment          `json:"payment,omitzero"`
 }
 

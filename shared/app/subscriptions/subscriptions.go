@@ -128,7 +128,7 @@ func (s *Subscriptions) DecideIn(ctx context.Context, tx *engine.Tx, before bill
 		// That order is in this transaction already, and is closed.
 		decision.Cancel = slices.DeleteFunc(decision.Cancel, func(orderNo string) bool { return orderNo == followed.Order.OrderNo })
 	}
-	return decision, cmp.Or(s.cancelOrders(ctx, tx, after.Merchant, actor, decision.Cancel), recount(ctx, tx, &before, after))
+	return decision, cmp.Or(s.cancelOrders(ctx, tx, after.Merchant, actor, decision.Cancel), recount(ctx, tx, &before, after), s.followUsage(ctx, tx, &before, &decision))
 }
 
 func changeOf(actor payment.Actor, command billing.Command, decision *billing.Decision) history.Change {

@@ -46,6 +46,8 @@ func (s *Subscription) nextMilestone() (next milestone) {
 	switch {
 	case s.Upcoming.exists():
 		add(s.Current.End, (*draft).beginUpcoming)
+	case s.IsPaused && s.Usage.Meters != nil && !s.Usage.Idle:
+		add(s.Current.End, func(d *draft) { d.endUsagePeriod(d.Current.End, true) })
 	case !s.Current.exists() || !s.Renews() || s.CoveredThrough.Before(s.Current.End):
 	case s.planAfter(s.Current).Amount == 0:
 		add(s.Current.End, (*draft).invoiceUpcoming)
@@ -90,6 +92,7 @@ func (d *draft) beginUpcoming() {
 	if d.Current.Index == trialIndex || d.Current.Plan.No != d.Upcoming.Plan.No {
 		d.tellChanged()
 	}
+	d.endUsagePeriod(d.Upcoming.Start, false)
 	d.Current, d.Upcoming = d.Upcoming, Term{}
 }
 

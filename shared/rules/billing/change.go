@@ -20,6 +20,9 @@ type ChangePlan struct{ Plan Plan }
 func (ChangePlan) Action() string { return "subscription.changed" }
 
 func (c ChangePlan) apply(d *draft) error {
+	if err := d.checkRoomForMeters(c.Plan); err != nil {
+		return err
+	}
 	renewal := d.openOf(PlanInvoice)
 	switch status := d.Status(); {
 	case d.NextTerm(d.now).Plan.No == c.Plan.No && !d.Ended() && (d.Current.Plan.No == c.Plan.No || !c.upgrades(d.Current.Plan)):

@@ -33,6 +33,7 @@ type Decision struct {
 	Cancel []string
 	// AskAboutMandate means that the channel must be asked how the mandate stands, and told to end it if it is unwanted.
 	AskAboutMandate bool
+	Miscount        *Miscount
 }
 
 // Latest is an invoice as the decision leaves it.
@@ -54,6 +55,7 @@ type draft struct {
 	order           payment.Terms
 	cancel          []string
 	askAboutMandate bool
+	miscount        *Miscount
 }
 
 // Decide applies command to a subscription, which it leaves untouched.
@@ -67,8 +69,9 @@ func Decide(before Subscription, command Command, mark payment.Mark, now time.Ti
 		return Decision{}, err
 	}
 	d.advance()
+	d.adoptMeters()
 	decision := Decision{
-		Events: d.events, Invoices: d.finished, Order: d.order, Cancel: d.cancel,
+		Events: d.events, Invoices: d.finished, Order: d.order, Cancel: d.cancel, Miscount: d.miscount,
 		AskAboutMandate: d.askAboutMandate || d.Mandate.Unwanted && !before.Mandate.Unwanted,
 		Changed:         before.Version == 0 || d.finished != nil || !reflect.DeepEqual(before, d.Subscription),
 	}

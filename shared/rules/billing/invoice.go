@@ -17,6 +17,7 @@ type InvoiceKind string
 const (
 	PlanInvoice    InvoiceKind = "plan"
 	UpgradeInvoice InvoiceKind = "upgrade"
+	UsageInvoice   InvoiceKind = "usage"
 )
 
 // InvoiceStatus changes once.
@@ -43,6 +44,8 @@ type Invoice struct {
 	// Period moves once on a first invoice, to begin with its payment.
 	Period Period `json:"period"`
 	Lines  []Line `json:"lines"`
+	// Usage is the stretch of time in which the events that it bills are filed.
+	Usage  Period `json:"usage,omitzero"`
 	PayURL string `json:"pay_url"`
 
 	IssuedAt time.Time `json:"issued_at"`
@@ -68,6 +71,8 @@ type Invoice struct {
 type Line struct {
 	Description string      `json:"description"`
 	Amount      payment.Fen `json:"amount"`
+	Meter       string      `json:"meter,omitzero"`
+	Quantity    int64       `json:"quantity,omitzero"`
 }
 
 // InvoiceKey is a subscription's ID, and a number that counts its invoices from one.
@@ -175,6 +180,7 @@ func (d *draft) pay(number int, orderNo string, at time.Time) {
 		d.PaidThrough, d.CoveredThrough = invoice.Period.End, invoice.Period.End
 	case UpgradeInvoice:
 		d.Upgrade = Upgrade{}
+	case UsageInvoice:
 	}
 	d.finished = append(d.finished, invoice)
 	if d.tell(payment.EventInvoicePaid, &invoice); first {

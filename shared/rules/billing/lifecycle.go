@@ -60,6 +60,7 @@ func (d *draft) end(reason EndReason, at time.Time) {
 	d.undoUpgrade()
 	d.withdrawRenewal()
 	d.dropMandate()
+	d.endUsagePeriod(at, true)
 	d.NextPlan, d.IsPaused = Plan{}, false
 	d.tell(payment.EventSubscriptionCanceled, nil)
 }

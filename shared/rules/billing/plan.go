@@ -43,6 +43,7 @@ type Plan struct {
 	IntervalCount int         `json:"interval_count"`
 	TrialDays     int         `json:"trial_days,omitzero"`
 	GraceDays     int         `json:"grace_days,omitzero"`
+	Meters        []Meter     `json:"meters,omitzero"`
 	// MandateTemplate is the channel's id of the terms that it has approved for this plan, where it asks for one.
 	MandateTemplate string `json:"mandate_template,omitzero"`
 }
@@ -66,7 +67,7 @@ func (p Plan) Validate() error {
 	case p.MandateTemplate != "":
 		err = payment.ValidateNumber("mandate_template", p.MandateTemplate)
 	}
-	return cmp.Or(payment.ValidateNumber("plan_no", p.No), payment.ValidateText("name", p.Name, maxNameLength), err)
+	return cmp.Or(payment.ValidateNumber("plan_no", p.No), payment.ValidateText("name", p.Name, maxNameLength), err, validateMeters(p.Meters))
 }
 
 // Repeats returns nil if p asks for the same plan as first did.

@@ -106,6 +106,8 @@ type Subscription struct {
 	Issued int       `json:"issued,omitzero"`
 	Open   []Invoice `json:"open,omitzero"`
 
+	Usage Metering `json:"usage,omitzero"`
+
 	Mandate Mandate `json:"mandate,omitzero"`
 	// NoMandate is why the channel cannot carry the mandate that Renewal asks for.
 	NoMandate string `json:"no_mandate,omitzero"`

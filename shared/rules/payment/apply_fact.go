@@ -136,7 +136,8 @@ func (d *draft) credit(p *Payment) {
 		return
 	}
 	d.tell(EventOrderPaid)
-	if d.policy.FulfillWithin > 0 {
+	// Credits are granted with the payment, so there is nothing to confirm.
+	if d.policy.FulfillWithin > 0 && d.Credits.Amount == 0 {
 		d.FulfillBy = d.now.Add(d.policy.FulfillWithin)
 	}
 }

@@ -19,6 +19,8 @@ const (
 	CaseUnfulfilled       CaseKind = "unfulfilled"
 	CaseStuck             CaseKind = "stuck"
 	CaseBillMismatch      CaseKind = "bill_mismatch"
+	CaseUsageMismatch     CaseKind = "usage_mismatch"
+	CaseCreditsSpent      CaseKind = "credits_spent"
 )
 
 // AbnormalRefund is the reason of a CaseRefundAbnormal.

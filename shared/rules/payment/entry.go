@@ -59,7 +59,7 @@ func (o *Order) Entries() (entries []Entry) {
 		entry.OrderNo = o.No
 		if p.Biz == BizProcessed {
 			entry.Fulfilled = o.Fulfilled()
-			entry.Unfulfilled = !o.Fulfilled() && !p.imported() && o.Refundable(p) > 0
+			entry.Unfulfilled = !o.Fulfilled() && o.Credits.Amount == 0 && !p.imported() && o.Refundable(p) > 0
 		}
 		if c := find(o.Cases, func(c Case) bool { return c.Kind == CaseDuplicate && c.Payment == i && c.Status() == CaseOpen }); c != nil {
 			entry.DuplicateCase = c.ID

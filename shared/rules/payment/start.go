@@ -68,6 +68,9 @@ func (c StartPayment) register(d *draft) error {
 	if named, _ := LocatorIn(c.Trade.Ref.No); d.policy.Mark.Maker(c.Trade.Ref.No) == MadeHere && (named != d.Locator || len(c.Trade.Receipts) == 0) {
 		return conflict("trade_in_use", "out_trade_no", "a number that begins with %s belongs to the order for which this stack creates it", d.policy.Mark)
 	}
+	if c.Intent.Imported && d.Credits.Amount > 0 {
+		return InvalidField("imported", "cannot be set on a top-up, since an import grants nothing; grant the credits instead")
+	}
 	if d.ExpiresIn == 0 {
 		return InvalidField("expires_in", "must be stated on an order paid by %s, because its trade is closed then", c.Intent.Method)
 	}

@@ -43,10 +43,28 @@ type Terms struct {
 	ReturnURL string          `json:"return_url,omitzero"`
 	// ChannelOptions is passed on to the channels. The rules only compare it.
 	ChannelOptions json.RawMessage `json:"channel_options,omitzero"`
+	Credits        Credits         `json:"credits,omitzero"`
 	// Invoice is the id of the invoice that the order pays. Such an order sends no order event: its invoice speaks for it.
 	Invoice string `json:"invoice,omitzero"`
 	// Payment is the payment asked for along with the order, if any.
 	Payment Request `json:"payment,omitzero"`
+}
+
+// Credits are what a top-up grants. Account stands for the user, so that a refund finds the balance even after an erasure.
+type Credits struct {
+	Amount  int64  `json:"amount"`
+	Account string `json:"account"`
+}
+
+// MaxCredits is the most that one top-up, grant or spend moves.
+const MaxCredits = 1_000_000_000_000
+
+// ValidateCredits checks a number of credits.
+func ValidateCredits(field string, credits int64) error {
+	if credits < 1 || credits > MaxCredits {
+		return InvalidField(field, "must be a whole number of credits from 1 to %d", int64(MaxCredits))
+	}
+	return nil
 }
 
 // Validate names the first field that breaks a limit. Metadata must already be a JSON object.
@@ -65,6 +83,14 @@ func (t Terms) Validate() error {
 	}
 	if t.ExpiresIn < 0 || t.ExpiresIn > int64(MaxLifetime/time.Second) {
 		return InvalidLifetime()
+	}
+	if t.Credits != (Credits{}) {
+		if t.UserID == "" {
+			return InvalidField("user_id", "is required along with credits")
+		}
+		if err := ValidateCredits("credits", t.Credits.Amount); err != nil {
+			return err
+		}
 	}
 	return ValidateBuyer(t.UserID, t.Metadata, t.ReturnURL)
 }
@@ -119,6 +145,8 @@ func (t Terms) Repeats(first Terms) error {
 		field = "return_url"
 	case !bytes.Equal(t.ChannelOptions, first.ChannelOptions):
 		field = "channel_options"
+	case t.Credits != first.Credits:
+		field = "credits"
 	case t.Payment != first.Payment:
 		field = "payment"
 	default:

@@ -95,6 +95,8 @@ const (
 	RetryBacklog    Metric = "RetryBacklog"
 	ChannelBacklog  Metric = "ChannelBacklog"
 	DeliveryBacklog Metric = "DeliveryBacklog"
+	UsageAccepted   Metric = "UsageAccepted"
+	UsageRejected   Metric = "UsageRejected"
 	RenewalsOverdue Metric = "RenewalsOverdue"
 	// RenewalsWaiting counts the steps of charges that a channel did not answer.
 	RenewalsWaiting Metric = "RenewalsWaiting"

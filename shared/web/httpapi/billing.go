@@ -38,6 +38,8 @@ func (s *Server) createPlan(c call, body wire.CreatePlan) (wire.Plan, error) {
 	return s.App.Subscriptions.CreatePlan(c.Context(), c.Caller, billing.Plan{
 		No: body.PlanNo, Name: body.Name, Amount: *body.Amount, Interval: body.Interval, IntervalCount: *cmp.Or(body.IntervalCount, new(1)),
 		TrialDays: body.TrialDays, GraceDays: *cmp.Or(body.GraceDays, new(billing.DefaultGraceDays)), MandateTemplate: body.MandateTemplate,
+		// An empty list is stored as none.
+		Meters: append([]billing.Meter(nil), body.Meters...),
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"time"
 	"unicode/utf8"
 
 	strictjson "github.com/go-json-experiment/json"
@@ -48,11 +49,15 @@ func readBody(request *http.Request, most int) ([]byte, error) {
 
 // decodeBody reads an empty body as an object with no fields.
 func decodeBody[Body any](request *http.Request) (body Body, err error) {
-	if file, isFile := any(&body).(*fileBody); isFile {
-		*file, err = readBody(request, reconcile.MaxUploadBytes)
+	most := maxBodyBytes
+	switch into := any(&body).(type) {
+	case *fileBody:
+		*into, err = readBody(request, reconcile.MaxUploadBytes)
 		return body, err
+	case *usageBatch:
+		most = maxUsageBytes
 	}
-	raw, err := readBody(request, maxBodyBytes)
+	raw, err := readBody(request, most)
 	if err != nil {
 		return body, err
 	}
@@ -62,13 +67,17 @@ func decodeBody[Body any](request *http.Request) (body Body, err error) {
 	if raw[0] != '{' {
 		return body, invalidJSON("it does not begin with {")
 	}
-	// Unlike encoding/json, this decoder refuses a repeated name, a name in another case and text that is not UTF-8.
-	// Any of those could make us read another amount than the merchant's own code checked.
-	return body, explainJSON(strictjson.Unmarshal(raw, &body, strictjson.RejectUnknownMembers(true)))
+	return body, decodeObject(raw, &body)
+}
+
+// decodeObject, unlike encoding/json, refuses a repeated name, a name in another case and text that is not UTF-8.
+// Any of those could make us read another amount than the merchant's own code checked.
+func decodeObject[T any](raw []byte, into *T) error {
+	return explainJSON(strictjson.Unmarshal(raw, into, strictjson.RejectUnknownMembers(true)))
 }
 
 var kindNames = map[reflect.Kind]string{
-	reflect.String: "a string", reflect.Int64: "a whole number", reflect.Bool: "true or false", reflect.Struct: "an object", reflect.Map: "an object", reflect.Slice: "a list",
+	reflect.String: "a string", reflect.Int: "a whole number", reflect.Int64: "a whole number", reflect.Bool: "true or false", reflect.Struct: "an object", reflect.Map: "an object", reflect.Slice: "a list",
 }
 
 func explainJSON(err error) error {
@@ -85,6 +94,8 @@ func explainJSON(err error) error {
 		return err
 	case errors.Is(err, strictjson.ErrUnknownName):
 		return payment.InvalidField(fieldAt(mismatch.JSONPointer), "is not a field of this request")
+	case mismatch.GoType == reflect.TypeFor[time.Time]():
+		return payment.InvalidField(fieldAt(mismatch.JSONPointer), "must be an RFC 3339 time, such as 2027-01-02T15:04:05+08:00")
 	case mismatch.GoType == reflect.TypeFor[payment.Fen]():
 		return payment.InvalidField(fieldAt(mismatch.JSONPointer), "must be a whole number of fen, such as 1999 for 19.99 yuan")
 	}

@@ -8,6 +8,7 @@ import (
 	"daozhang/shared/app/orders"
 	"daozhang/shared/engine"
 	"daozhang/shared/engine/table"
+	"daozhang/shared/rules/billing"
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/support/telemetry"
 	"daozhang/shared/wire"
@@ -23,6 +24,9 @@ func (s *Server) createOrder(c call, body wire.CreateOrder) (order wire.Order, e
 		if terms.ExpiresIn = *body.ExpiresIn; terms.ExpiresIn == 0 {
 			return order, payment.InvalidLifetime()
 		}
+	}
+	if body.Credits != nil {
+		terms.Credits = payment.Credits{Amount: *body.Credits, Account: billing.AccountID(c.Merchant, body.UserID)}
 	}
 	if terms.Metadata, err = canonicalMetadata(body.Metadata); err != nil {
 		return order, err

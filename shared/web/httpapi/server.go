@@ -53,6 +53,7 @@ func (s *Server) Mount(mux Mux) {
 	route(r, "GET /v1/refunds", paged(maxLimit, s.listRefunds), append([]string{"limit", "cursor"}, orders.RefundFilterParameters...)...)
 
 	s.mountBilling(r)
+	s.mountUsage(r)
 	route(r, "GET /v1/events", s.listEvents, "order_no", "subscription_no", "type", "since", "limit", "cursor")
 	route(r, "GET /v1/events/{id}", s.getEvent)
 	route(r, "POST /v1/events/{id}/resend", s.resendEvent)
