@@ -121,7 +121,9 @@ type formFields struct{ CSRF, Once, Back string }
 func (f frame) Form(back string) formFields { return formFields{f.csrf, f.once, back} }
 
 // Sections are the pages in the menu, after the first.
-func (frame) Sections() []string { return []string{"orders", "refunds", "cases", "dead-letters", "endpoints", "reconciliation", "audit"} }
+func (frame) Sections() []string {
+	return []string{"orders", "refunds", "cases", "dead-letters", "endpoints", "reconciliation", "audit"}
+}
 
 type page[Content any] struct {
 	frame
