@@ -14,7 +14,7 @@ func MovementKind(word string, income bool) bill.MovementKind {
 	switch {
 	case strings.Contains(word, "手续费"), slices.Contains([]string{"收费", "退费", "服务费", "交易服务费", "交易退费"}, word):
 		return bill.FeeMovement
-	case strings.Contains(word, "提现") && !(income && strings.Contains(word, "充值")):
+	case strings.Contains(word, "提现") && (!income || !strings.Contains(word, "充值")):
 		return bill.WithdrawalMovement
 	case slices.Contains([]string{"退款", "交易退款", "退款（交易退款）"}, word):
 		return bill.RefundMovement

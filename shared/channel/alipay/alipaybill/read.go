@@ -41,7 +41,7 @@ func readEither(r io.Reader, encodingName string, wanted fileKind, alone func(io
 	}
 	file := bufio.NewReader(r)
 	switch start, err := file.Peek(len(zipMagic)); {
-	case err != nil && err != io.EOF: //nolint:errorlint // an error that wraps it is a failure
+	case err != nil && err != io.EOF: // an error that wraps it is a failure
 		return err
 	case string(start) == zipMagic:
 		return withFiles(file, wanted, zipped)
