@@ -42,8 +42,9 @@ func userList(merchant payment.Merchant, userID string) string {
 	return table.Join("user", string(merchant), userID)
 }
 
+// orderList has only initials, for the same reason as listKey is short. Two that shared one would cost reads, and show no wrong row.
 func orderList(merchant payment.Merchant, status payment.OrderStatus, channel payment.Channel) string {
-	return table.Join("orders", string(merchant), string(status), string(channel))
+	return table.Join("orders", string(merchant), fmt.Sprintf("%.1s", status), fmt.Sprintf("%.1s", channel))
 }
 
 // listKey is short, since a paid order is close to 2 KB. It has only as much of the locator as tells apart the orders of one millisecond.
