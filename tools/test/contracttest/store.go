@@ -30,6 +30,7 @@ func Store(t *testing.T, backend Backend[StoreRig]) {
 		{"an item moves in its indexes, and leaves them", itemsMove},
 		{"the limit is for each shard, and changing their count strands nothing", shardsAreAllRead},
 		{"pages merge partitions and tables", listsArePaged},
+		{"a scan finds each item of a kind once, and a record moves only at its version", ledgerIsScanned},
 		{"a page may hold more than a hundred items", longPage},
 		{"a cursor that no page gave is refused", badCursors},
 	})

@@ -3,6 +3,7 @@ package contracttest
 import (
 	"cmp"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -162,4 +163,30 @@ func badCursors(t *testing.T, s StoreRig) {
 		page(t, s, ranged, cursor, 1).fails(t, engine.ErrBadCursor)
 	}
 	page(t, s, ranged, base64.RawURLEncoding.EncodeToString([]byte(sortKey(6))), 1).fails(t, engine.ErrBadCursor)
+}
+
+func ledgerIsScanned(t *testing.T, s StoreRig) {
+	s.put(t, table.Item{Key: table.Single("other", "a"), Doc: "{}"})
+	var want, got []string
+	for n := range 5 {
+		s.put(t, table.Item{Key: key(sortKey(n)), Doc: sortKey(n), Version: 3})
+		want = append(want, sortKey(n))
+	}
+	for after, begun := (table.Key{}), false; !begun || after != (table.Key{}); begun = true {
+		found, next, err := s.Scan(t.Context(), "thing", after, 2)
+		if after = next; err != nil || len(found) > 2 {
+			t.Fatalf("a scan for 2 items found %d: %v", len(found), err)
+		}
+		for _, it := range found {
+			got, it.Due = append(got, it.Doc), table.Position{Partition: "moved", Sort: it.Doc}
+			moved := s.Write(t.Context(), table.Write{Item: it, If: table.SameVersion})
+			it.Version, it.Due = 2, table.Position{}
+			if stale := s.Write(t.Context(), table.Write{Item: it, If: table.SameVersion}); moved != nil || !errors.Is(stale, table.ErrConflict) {
+				t.Errorf("a move at the item's version gave %v, and at another %v", moved, stale)
+			}
+		}
+	}
+	slices.Sort(got)
+	same(t, got, want)
+	same(t, sortKeys(t, s, table.Query{Index: table.Due, Partitions: []string{"moved"}}), want)
 }
