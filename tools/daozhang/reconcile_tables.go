@@ -12,7 +12,7 @@ import (
 	"daozhang/shared/rules/bill"
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/wire"
-	"daozhang/tools/daozhang/finance"
+	"daozhang/shared/wire/sheets"
 )
 
 type financeTable struct {
@@ -98,7 +98,7 @@ func printDay(out io.Writer, day wire.Reconciliation) error {
 	differences := financeTable{headings: []string{"TIME", "KIND", "OUTCOME", "ORDER OR TRADE", "BILL>", "OURS>", "CASE", "WHAT HAPPENED"}}
 	for _, diff := range report.Differences {
 		differences.rows = append(differences.rows, []string{
-			diff.At.In(payment.ChinaTime).Format("01-02 15:04:05"), string(diff.Kind), finance.Outcome(&diff), cmp.Or(diff.OrderNo, diff.OutTradeNo),
+			diff.At.In(payment.ChinaTime).Format("01-02 15:04:05"), string(diff.Kind), sheets.Outcome(&diff), cmp.Or(diff.OrderNo, diff.OutTradeNo),
 			yuanOrDash(diff.BillAmount), yuanOrDash(diff.OurAmount), cmp.Or(diff.CaseID, "-"), diff.Explain(),
 		})
 	}

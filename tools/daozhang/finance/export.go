@@ -12,9 +12,6 @@ import (
 	"daozhang/tools/client"
 )
 
-// Outcome says in a word what became of a difference.
-var Outcome = sheets.Outcome
-
 // WriteDifferences writes a row for each difference of a report that is in hand, which may be that of a file.
 func WriteDifferences(out io.Writer, day wire.Reconciliation) error {
 	sheet := sheets.NewWriter(out, sheets.Locale{Channel: cmp.Or(day.Channel, DefaultChannel)}, sheets.Differences(day.Date))
