@@ -243,6 +243,7 @@ var terms = map[string]map[string]term{
 		"endpoint.removed":       {phrase{"移除端点", "Remove endpoint"}, plain},
 		"webhook_secret.rotated": {phrase{"轮换 Webhook 密钥", "Rotate webhook secret"}, plain},
 		"webhook_secret.revoked": {phrase{"吊销 Webhook 密钥", "Revoke webhook secret"}, plain},
+		"stack.restore":          {phrase{"从备份恢复", "Restore a backup"}, plain},
 		"api_key.removed":        {phrase{"移除 API 密钥", "Remove API key"}, plain},
 		"merchant_key.stored":    {phrase{"保存商户私钥", "Store merchant key"}, plain},
 		"endpoints.stored":       {phrase{"保存端点", "Store endpoints"}, plain},
