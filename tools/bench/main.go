@@ -33,6 +33,7 @@ var sections = []section{
 	{"sale", clockbench.Section("TestFlashSale")},
 	{"idle", clockbench.Section("TestIdleStackWritesNothing")},
 	{"growth", clockbench.Section("TestReadsDoNotGrowWithFinishedOrders")},
+	{"lists", clockbench.Section("TestListsTakeNoLongerWithMoreOrders")},
 	{"api", apibench.Run},
 	{"bills", billbench.Run},
 }
