@@ -135,6 +135,7 @@ var terms = map[string]map[string]term{
 		"erase-fact":    {phrase{"清除迟到通知中的个人数据", "Erasing a late notification"}, plain},
 		"review":        {phrase{"复核卡住的任务", "Reviewing stuck work"}, plain},
 		"fulfill-by":    {phrase{"履约期限", "Fulfilment deadline"}, plain},
+		"backfill":      {phrase{"补录列表", "Completing the lists"}, plain},
 	},
 	"health": {
 		"unknown": {phrase{"近期无投递", "Not tried lately"}, plain},
