@@ -16,13 +16,17 @@ const cashierPath = "/alipay/cashier/"
 
 var errInWeChat = errors.New("如需浏览，请长按网址复制后使用浏览器访问 (WeChat blocks Alipay's links)")
 
-// answerBrowser answers a page, wap or app request with the way to the cashier, or with a page that says why not.
-func (s *Simulator) answerBrowser(w http.ResponseWriter, r *http.Request, outTradeNo string, reply answer) (status int) {
+// answerBrowser answers a link with the way to the cashier or the page to sign at, or with a page that says why not.
+func (s *Simulator) answerBrowser(w http.ResponseWriter, r *http.Request, link params, outTradeNo string, reply answer) (status int) {
 	var refusal apiError
 	if reply.inner != nil {
 		_ = json.Unmarshal(reply.inner, &refusal) // The simulator wrote it.
 		simkit.Cashier{Channel: channel.Name}.Refuse(w, &refusal)
 		return http.StatusOK
+	}
+	if link["method"] == methodSign {
+		http.Redirect(w, r, s.signingPage(link), http.StatusSeeOther)
+		return http.StatusSeeOther
 	}
 	s.mu.Lock()
 	token := s.tradesByNo[outTradeNo].token

@@ -34,12 +34,13 @@ const (
 	ProductApp  simkit.Product = "app"
 )
 
-var products = map[string]simkit.Product{methodPrecreate: ProductQR, methodPage: ProductPage, methodWap: ProductWap, methodApp: ProductApp}
+var products = map[string]simkit.Product{methodPrecreate: ProductQR, methodPage: ProductPage, methodWap: ProductWap, methodApp: ProductApp, methodCharge: simkit.ProductMandate}
 
 var productCodes = map[string][]string{
 	methodPrecreate: {"", "FACE_TO_FACE_PAYMENT", "QR_CODE_OFFLINE"},
 	methodPage:      {"FAST_INSTANT_TRADE_PAY"},
 	methodWap:       {"QUICK_WAP_WAY"},
+	methodCharge:    withholdingProducts,
 	methodApp:       {"", "QUICK_MSECURITY_PAY"},
 }
 
@@ -122,7 +123,7 @@ func (s *Simulator) placeLocked(o order) (*trade, error) {
 	expiresAt, err := o.expiry(now)
 	switch {
 	case s.engine.Lacks(products[o.method]):
-		return nil, gatewayError(codeNotPermitted, "isv.insufficient-isv-permissions", "ISV权限不足，请检查是否已签约该产品")
+		return nil, errNoProduct()
 	case err != nil && (t == nil || t.state() == TradeNotExist):
 		return nil, err
 	case t == nil:

@@ -61,3 +61,7 @@ func gatewayError(code, subCode, message string) *apiError {
 func refuse(subCode, message string) *apiError { return gatewayError(codeBusiness, subCode, message) }
 
 func invalidParameter(message string) *apiError { return refuse(subInvalidParameter, message) }
+
+func errNoProduct() error {
+	return gatewayError(codeNotPermitted, "isv.insufficient-isv-permissions", "ISV权限不足，请检查是否已签约该产品")
+}

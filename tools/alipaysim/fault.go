@@ -23,7 +23,7 @@ var cannedErrors = map[simkit.FaultKind]*apiError{
 
 var channel = simkit.Channel{
 	Name: "Alipay", ErrorFaults: slices.Sorted(maps.Keys(cannedErrors)), OtherFaults: []simkit.FaultKind{simkit.FaultNoFundChange}, HasSubCodes: true,
-	Products: slices.Sorted(maps.Values(products)),
+	Products: slices.Sorted(maps.Values(products)), OtherOperations: simkit.MandateOperations,
 }
 
 func otherSpelling(op simkit.Operation, subCode string) string {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,6 +47,12 @@ var methods = map[string]method{
 	"alipay.trade.refund":               {simkit.OpRefund, (*Simulator).createRefund},
 	"alipay.trade.fastpay.refund.query": {simkit.OpQueryRefund, (*Simulator).queryRefund},
 
+	methodSign:                                   {simkit.OpSignMandate, (*Simulator).openAgreement},
+	methodCharge:                                 {simkit.OpCreate, (*Simulator).charge},
+	"alipay.user.agreement.query":                {simkit.OpQueryMandate, (*Simulator).queryAgreement},
+	"alipay.user.agreement.unsign":               {simkit.OpEndMandate, (*Simulator).unsign},
+	"alipay.user.agreement.executionplan.modify": {simkit.OpAnnounce, (*Simulator).postpone},
+
 	"alipay.data.dataservice.bill.downloadurl.query": {simkit.OpBill, (*Simulator).applyForBill},
 }
 
@@ -78,7 +85,7 @@ func (s *Simulator) serveGateway(w http.ResponseWriter, r *http.Request) {
 	if asked := (billQuery{}); m.op == simkit.OpBill && p.decode(&asked) == nil && asked.Type == fundBillType {
 		m.op = simkit.OpFundBill
 	}
-	fromBrowser := m.op == simkit.OpCreate && p["method"] != methodPrecreate
+	fromBrowser := slices.Contains([]string{methodPage, methodWap, methodApp, methodSign}, p["method"])
 	if fromBrowser && simkit.InWeChat(r) {
 		simkit.Cashier{Channel: channel.Name}.Refuse(w, errInWeChat)
 		return
@@ -101,7 +108,7 @@ func (s *Simulator) serveGateway(w http.ResponseWriter, r *http.Request) {
 		reply = s.distort(fault, call, inner, err)
 	}
 	if fromBrowser && !reply.html {
-		answered(s.answerBrowser(w, r, call.OutTradeNo, reply))
+		answered(s.answerBrowser(w, r, p, call.OutTradeNo, reply))
 		return
 	}
 	name := "error"

@@ -65,7 +65,7 @@ func (s *Simulator) dispatchLocked(e event, d simkit.Delivery) <-chan struct{} {
 		return nil
 	}
 	return s.engine.Dispatch(simkit.Letter{
-		ID: e.id, EventType: e.fields["trade_status"], OutTradeNo: e.fields["out_trade_no"], OutRefundNo: e.fields["out_biz_no"],
+		ID: e.id, EventType: cmp.Or(e.fields["trade_status"], e.fields["notify_type"]), OutTradeNo: e.fields["out_trade_no"], OutRefundNo: e.fields["out_biz_no"],
 		URL: e.url, Gaps: retryGaps,
 		Sign: func(id string, probe bool) (simkit.Notification, string) {
 			return s.buildNotification(e, Tampering{Probe: probe, Signed: params{"notify_id": id}}), ""

@@ -50,12 +50,12 @@ func (s *savedState) Saved() simkit.Fields {
 func (s *Simulator) Saved() simkit.Fields {
 	return simkit.Fields{
 		"engine": s.engine.SavedKeys("app", "alipay"), "issued": &s.issued, "trades": &s.trades, "balance": &s.balance,
-		"earlyBills": &s.earlyBills, "billChanges": &s.billChanges, "Funds": &s.Funds,
+		"earlyBills": &s.earlyBills, "billChanges": &s.billChanges, "agreements": &s.agreements, "Funds": &s.Funds,
 		// Load sets these.
 		"certificates": nil, "tradesByNo": nil, "tradesByID": nil, "refunds": nil,
 		// These begin afresh.
 		"Switches": nil, "mux": nil, "appID": nil, "sellerID": nil, "qrPrefix": nil, "liveBills": nil, "downloads": nil, "mu": nil,
-		"random": nil, "keyMode": nil, "quirks": nil, "refundBehavior": nil,
+		"random": nil, "keyMode": nil, "quirks": nil, "mandateRules": nil, "refundBehavior": nil,
 	}
 }
 

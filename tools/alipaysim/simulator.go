@@ -88,6 +88,8 @@ type Simulator struct {
 	issued         int
 	keyMode        KeyMode
 	quirks         Quirks
+	mandateRules   MandateRules
+	agreements     simkit.Mandates[AgreementTerms]
 	trades         []*trade
 	tradesByNo     map[string]*trade
 	tradesByID     map[string]*trade
@@ -126,6 +128,7 @@ func New(opts Options) (*Simulator, error) {
 	s.mux.HandleFunc("POST "+GatewayPath, s.serveGateway)
 	s.mux.HandleFunc("GET "+downloadPath, s.downloadBill)
 	s.mux.Handle(cashierPath, simkit.SameOrigin(http.HandlerFunc(s.serveCashier)))
+	s.mux.Handle(signingPath, simkit.SameOrigin(http.HandlerFunc(s.serveSigning)))
 	s.mux.Handle("/sim/", s.controls())
 	return s, nil
 }
@@ -146,6 +149,9 @@ func (s *Simulator) Claims(r *http.Request, body []byte) (speaks, owns bool) {
 	if r.URL.Path == GatewayPath || r.URL.Path == downloadPath {
 		p, _ := parseParams(r.URL.RawQuery, string(body))
 		return true, p["app_id"] == s.appID
+	}
+	if r.URL.Path == signingPath {
+		return true, r.URL.Query().Get("app_id") == s.appID
 	}
 	if strings.HasPrefix(r.URL.Path, cashierPath) {
 		_, owns = s.orderAt(r.URL.Path)
@@ -197,6 +203,7 @@ func (s *Simulator) controls() http.Handler {
 	mux.Handle("POST /sim/trades/{name}/resend", simkit.Command(s.Resend))
 	mux.Handle("POST /sim/trades/{name}/refund", simkit.Control(s.RefundInConsole))
 	mux.Handle("POST /sim/trades/{name}/resend-refund", simkit.Command(s.ResendRefund))
+	s.routeMandateControls(mux)
 	mux.Handle("GET /sim/refunds", simkit.Listing(s.Refunds))
 	mux.Handle("POST /sim/refunds/behavior", simkit.Setting(s.SetRefundBehavior))
 	mux.Handle("POST /sim/balance", simkit.Setting(func(b balance) error { return s.SetBalance(b.Fen) }))

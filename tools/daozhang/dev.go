@@ -29,6 +29,7 @@ type devFlags struct {
 	rehearse, data            string
 	webhooks, settings        []string
 	merchants                 []string
+	mandates                  string
 	alipay, partner, v2       bool
 }
 
@@ -58,6 +59,7 @@ func devCommand() *cobra.Command {
 	flags.BoolVar(&chosen.alipay, "alipay", true, "set up Alipay; --alipay=false leaves WeChat Pay alone")
 	flags.StringArrayVar(&chosen.merchants, "merchant", nil, "add a merchant with this `NAME`, whose keys go into the info file; may be repeated")
 	flags.BoolVar(&chosen.partner, "partner", false, "make every merchant a sub-merchant of one WeChat Pay service provider")
+	flags.StringVar(&chosen.mandates, "wechat-mandates", "notice", "the `MODE` of WeChat Pay's mandates, which also set an APIv2 key: notice, 24h or off")
 	flags.BoolVar(&chosen.v2, "v2", false, "set an APIv2 key, which switches on WeChat Pay's v2 notifications")
 	flags.StringVar(&chosen.rehearse, "rehearse", "", "start with empty secrets, and put the files for daozhang setup into `FOLDER`")
 	flags.StringVar(&chosen.logs, "logs", "text", "`FORMAT` text is one short line for what matters; json is every line that CloudWatch would get")
@@ -158,6 +160,13 @@ func (f devFlags) options(stdout io.Writer) (devstack.Options, error) {
 			return options, fmt.Errorf("--webhook %q must be an http or https URL, such as http://127.0.0.1:3000/hooks", text)
 		}
 		options.Endpoints = append(options.Endpoints, webhook.Endpoint{Name: "webhook-" + strconv.Itoa(i+1), URL: text})
+	}
+	switch f.mandates {
+	case "notice", "24h":
+		options.WechatMandates = wechatsim.MandateMode(f.mandates)
+	case "off":
+	default:
+		return options, fmt.Errorf("--wechat-mandates %q must be notice, 24h or off", f.mandates)
 	}
 	options.Alipay, options.Partner, options.APIv2Key = f.alipay, f.partner, f.v2
 	for _, name := range f.merchants {

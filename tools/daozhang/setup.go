@@ -70,7 +70,7 @@ func setupCommand() *cobra.Command {
 	flags.StringVar(&in.SubMchID, "sub-mchid", "", "in partner mode, the `ID` of the sub-merchant that is paid")
 	flags.StringSliceVar(&in.SubAppIDs, "sub-appid", nil, "an `APPID` of the sub-merchant's own; may be repeated")
 	flags.StringVar((*string)(&in.Provider), "provider", "", "in partner mode, the `NAME` of the merchant that holds the service provider's keys")
-	command.AddCommand(f.alipayCommand(), f.checkoutCommand(), f.merchantsCommand(), f.apiKeysCommand(), f.endpointsCommand(), f.alarmsCommand(), f.apiV3KeyCommand(), f.apiV2KeyCommand(), f.merchantKeyCommand(), f.publicKeyCommand())
+	command.AddCommand(f.alipayCommand(), f.checkoutCommand(), f.merchantsCommand(), f.apiKeysCommand(), f.endpointsCommand(), f.alarmsCommand(), f.apiV3KeyCommand(), f.apiV2KeyCommand(), f.mandatesCommand(), f.merchantKeyCommand(), f.publicKeyCommand())
 	f.withOffline(f.withPublicKeyID(f.apiV3Key.withFileFlag(command)))
 	return command
 }

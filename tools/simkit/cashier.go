@@ -10,6 +10,8 @@ type Cashier struct {
 	Channel, Description string
 	Amount               int64
 	Refusal, Result      string
+	// Signing means that the buyer is asked to sign a mandate, in place of paying.
+	Signing bool
 }
 
 // Show answers with the page. Like the channels', a refusal has the status 200.
@@ -31,7 +33,9 @@ func (c Cashier) Serve(w http.ResponseWriter, r *http.Request, cancelURL string,
 	var err error
 	switch r.PostFormValue("action") {
 	case "pay":
-		c.Result = "支付成功 Paid"
+		if c.Result = "支付成功 Paid"; c.Signing {
+			c.Result = "签约成功 Signed"
+		}
 		next, err = pay()
 	case "cancel":
 		c.Result, next = "已取消 Cancelled", cancelURL

@@ -23,12 +23,12 @@ type members []Member
 
 // Patterns are the paths that a listener's mux must hand to [Mount]'s handler.
 func Patterns() []string {
-	return []string{"/v3/", "/connect/", "/sns/", "/cgi-bin/", "/wechat/", "/gateway.do", "/alipay/", "/sim/"}
+	return []string{"/v3/", "/connect/", "/sns/", "/cgi-bin/", "/wechat/", "/papay/", "/pay/pappayapply", "/pay/paporderquery", "/gateway.do", "/alipay/", "/sim/"}
 }
 
 // Mount serves several simulators as one. A channel's call goes to the merchant
-// that it names, and a control about one trade or refund to whichever holds it.
-// The page and the lists of trades and refunds show them all. Any other control
+// that it names, and a control about one trade, refund or mandate to whichever holds it.
+// The page and the lists of those show them all. Any other control
 // goes to first, and /sim/merchants/{id}/... reaches any control of any merchant.
 func Mount(first Member, others ...Member) http.Handler {
 	all := append(members{first}, others...)
@@ -38,7 +38,7 @@ func Mount(first Member, others ...Member) http.Handler {
 	controls.Handle("POST /sim/refunds/behavior", first)
 	controls.Handle("GET /sim/merchants", Listing(all.overviews))
 	controls.HandleFunc("/sim/merchants/{id}/{control...}", all.toNamed)
-	for _, list := range []string{"/sim/trades", "/sim/refunds"} {
+	for _, list := range []string{"/sim/trades", "/sim/refunds", "/sim/mandates"} {
 		controls.Handle("GET "+list, all.joined(list))
 		controls.Handle(list+"/{no}", all.toHolder(list))
 		controls.Handle(list+"/{no}/{action}", all.toHolder(list))

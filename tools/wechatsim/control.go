@@ -10,6 +10,7 @@ func (s *Simulator) controls() http.Handler {
 	mux := s.engine.Controls(s)
 	s.routeTradeControls(mux)
 	s.routeRefundControls(mux)
+	s.routeMandateControls(mux)
 	s.routeKeyControls(mux)
 	s.routeBuyerControls(mux)
 	s.Funds.Route(mux)

@@ -39,7 +39,7 @@ const (
 	ProductApp    simkit.Product = "app"
 )
 
-var products = map[tradeType]simkit.Product{tradeNative: ProductNative, tradeJSAPI: ProductJSAPI, tradeH5: ProductH5, tradeApp: ProductApp}
+var products = map[tradeType]simkit.Product{tradeNative: ProductNative, tradeJSAPI: ProductJSAPI, tradeH5: ProductH5, tradeApp: ProductApp, tradeCharge: simkit.ProductMandate}
 
 type createRequest struct {
 	partnerIDs

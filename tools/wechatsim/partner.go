@@ -100,7 +100,9 @@ func (id identity) checkOwner(o owner) error {
 }
 
 // belongsTo is false for a nil trade. One sub-merchant's trades do not exist for another.
-func (t *trade) belongsTo(subMchID string) bool { return t != nil && t.request.SubMchID == subMchID }
+func (t *trade) belongsTo(subMchID string) bool {
+	return t != nil && t.request.SubMchID == subMchID && (t.charge == nil || !t.charge.HiddenFromV3)
+}
 
 // adoptSpelling refuses the other mode's fields, and moves a provider's own ids to where a direct merchant has them.
 func (c *createRequest) adoptSpelling(provider bool) error {

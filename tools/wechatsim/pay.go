@@ -79,6 +79,11 @@ func (s *Simulator) Pay(outTradeNo string, p Payment) (Trade, error) {
 	if err := t.checkPayable(p.Handle); err != nil {
 		return Trade{}, err
 	}
+	s.payLocked(t, p, paidAt)
+	return t.view(), nil
+}
+
+func (s *Simulator) payLocked(t *trade, p Payment, paidAt time.Time) {
 	t.receipt = &receipt{
 		transactionID: s.newNumberLocked(transactionPrefix, paidAt),
 		mchID:         cmp.Or(p.MchID, s.mchID),
@@ -86,18 +91,17 @@ func (s *Simulator) Pay(outTradeNo string, p Payment) (Trade, error) {
 		appID:         cmp.Or(p.AppID, t.request.AppID),
 		openID:        cmp.Or(p.OpenID, t.request.Payer.OpenID, SampleOpenID),
 		currency:      cmp.Or(p.Currency, currencyCNY),
-		total:         total,
+		total:         cmp.Or(p.Amount, t.request.Amount.Total),
 		coupon:        p.Coupon,
 		at:            paidAt,
 	}
 	s.tradesByTxnID[t.receipt.transactionID] = t
 	t.receipt.event = s.newEventLocked(eventPaid, simkit.Marshal(t.transaction()))
-	t.receipt.event.url, t.receipt.event.outTradeNo = t.request.NotifyURL, outTradeNo
+	t.receipt.event.url, t.receipt.event.outTradeNo = t.request.NotifyURL, t.request.OutTradeNo
 	if t.v2 != nil {
 		t.receipt.event.v2 = new(t.v2Payment())
 	}
 	s.dispatchLocked(t.receipt.event, p.Delivery)
-	return t.view(), nil
 }
 
 func (t *trade) checkPayable(handle string) error {

@@ -37,6 +37,9 @@ func (s *Simulator) Load(saved []byte) error {
 			}
 		}
 	}
+	for _, outTradeNo := range s.heldCharges {
+		s.engine.After(s.tradesByNo[outTradeNo].charge.RunAt.Sub(simkit.Now()), s.RunDueCharges)
+	}
 	slices.SortStableFunc(s.refunds, func(a, b *refund) int { return a.createdAt.Compare(b.createdAt) })
 	return nil
 }
@@ -46,11 +49,12 @@ func (s *Simulator) Saved() simkit.Fields {
 	return simkit.Fields{
 		"engine": s.engine.SavedKeys("platform"), "apiV2Key": &s.apiV2Key, "appSecret": &s.appSecret, "merchant": &s.merchant, "keys": &s.keys,
 		"issued": &s.issued, "trades": &s.trades, "balance": &s.balance, "earlyBills": &s.earlyBills, "billChanges": &s.billChanges, "Funds": &s.Funds,
+		"contracts": &s.contracts, "heldCharges": &s.heldCharges,
 		// Load makes these from the trades.
 		"tradesByNo": nil, "tradesByTxnID": nil, "refunds": nil, "refundsByNo": nil,
 		// These begin afresh.
 		"Switches": nil, "identity": nil, "url": nil, "downloads": nil, "mux": nil, "liveBills": nil, "mu": nil, "random": nil,
-		"domain": nil, "snapshotUser": nil, "grants": nil, "refundBehavior": nil,
+		"domain": nil, "snapshotUser": nil, "grants": nil, "refundBehavior": nil, "mandateRules": nil,
 	}
 }
 
@@ -69,7 +73,7 @@ func (c *certificate) Saved() simkit.Fields {
 func (t *trade) Saved() simkit.Fields {
 	return simkit.Fields{
 		"kind": &t.kind, "request": &t.request, "createdAt": &t.createdAt, "expiresAt": &t.expiresAt, "handle": &t.handle,
-		"handleExpiresAt": &t.handleExpiresAt, "closed": &t.closed, "v2": &t.v2, "receipt": &t.receipt, "refunds": &t.refunds,
+		"handleExpiresAt": &t.handleExpiresAt, "closed": &t.closed, "v2": &t.v2, "charge": &t.charge, "receipt": &t.receipt, "refunds": &t.refunds,
 	}
 }
 

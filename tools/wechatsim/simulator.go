@@ -79,6 +79,10 @@ type Simulator struct {
 
 	refundBehavior RefundBehavior
 
+	mandateRules MandateRules
+	contracts    simkit.Mandates[ContractTerms]
+	heldCharges  []string
+
 	earlyBills  map[string][]billRow
 	billChanges map[string]BillChanges
 }
@@ -93,7 +97,8 @@ func New(opts Options) (*Simulator, error) {
 	opts.URL = cmp.Or(opts.URL, "https://wx.tenpay.invalid")
 	engine := simkit.NewEngine(simkit.Channel{
 		Name: channelName, ErrorFaults: slices.Sorted(maps.Keys(cannedErrors)),
-		OtherOperations: []simkit.Operation{simkit.OpCertificates, simkit.OpSignIn}, Products: slices.Sorted(maps.Values(products)),
+		OtherOperations: append([]simkit.Operation{simkit.OpCertificates, simkit.OpSignIn}, simkit.MandateOperations...),
+		Products:        slices.Sorted(maps.Values(products)),
 	}, opts.Client)
 	id := newIdentity(engine.Seat(), opts.SubMerchants)
 	s := &Simulator{
@@ -123,6 +128,7 @@ func New(opts Options) (*Simulator, error) {
 	}
 	s.Funds.Trades = s.tradeFunds
 	s.routeAPI()
+	s.routeMandates()
 	s.mux.HandleFunc("GET "+authorizePath, s.authorize)
 	s.mux.HandleFunc("GET "+exchangePath, s.exchange)
 	s.mux.Handle(h5Path, simkit.SameOrigin(http.HandlerFunc(s.serveH5)))
@@ -138,8 +144,11 @@ func (s *Simulator) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mux.ServeHTTP(w, r)
 }
 
-// Claims implements [simkit.Member] by the mchid in Authorization or in an h5_url, or by the appid of a sign-in or the bridge.
-func (s *Simulator) Claims(r *http.Request, _ []byte) (speaks, owns bool) {
+// Claims implements [simkit.Member] by the mchid in Authorization, a v2 call or an h5_url, or by the appid of a sign-in or the bridge.
+func (s *Simulator) Claims(r *http.Request, body []byte) (speaks, owns bool) {
+	if strings.HasPrefix(r.URL.Path, "/papay/") || strings.HasPrefix(r.URL.Path, "/pay/") {
+		return true, readV2(r, body)["mch_id"] == s.mchID
+	}
 	switch r.URL.Path {
 	case authorizePath, exchangePath, jsapiPath:
 		return true, s.hasAppID(r.URL.Query().Get("appid"))

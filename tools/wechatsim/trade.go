@@ -93,6 +93,7 @@ type trade struct {
 	handleExpiresAt time.Time
 	closed          bool
 	v2              *V2Signing // nil unless made through API v2
+	charge          *charge    // nil unless made under a contract
 	receipt         *receipt   // nil until paid
 	refunds         []*refund
 }

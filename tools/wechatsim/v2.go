@@ -93,6 +93,9 @@ func (t *trade) v2Payment() v2Payment {
 		"transaction_id": paid.transactionID, "out_trade_no": t.request.OutTradeNo, "attach": t.request.Attach,
 		"time_end": paid.at.In(simkit.China).Format("20060102150405"),
 	}
+	if t.charge != nil {
+		fields["contract_id"], fields["trade_state"] = t.charge.ContractID, string(t.state())
+	}
 	if paid.coupon > 0 {
 		maps.Copy(fields, map[string]string{
 			"settlement_total_fee": fen(paid.total - paid.coupon), "coupon_fee": fen(paid.coupon), "coupon_count": "1",
@@ -105,15 +108,19 @@ func (t *trade) v2Payment() v2Payment {
 
 func (s *Simulator) buildV2(p v2Payment, t V2Tampering) simkit.Notification {
 	signing := cmp.Or(t.Signing, &p.signing)
-	fields := maps.Clone(p.fields)
-	fields["nonce_str"] = simkit.RandomText(32)
+	fields := map[string]string{"nonce_str": simkit.RandomText(32)}
+	maps.Copy(fields, p.fields)
+	maps.DeleteFunc(fields, func(_, value string) bool { return value == "" })
 	if !signing.OmitSignType {
 		fields["sign_type"] = string(cmp.Or(signing.SignType, V2MD5))
 	}
 	maps.Copy(fields, t.Signed)
 	fields["sign"] = SignV2(fields, cmp.Or(t.Key, s.apiV2Key), signing.SignType)
 	maps.Copy(fields, t.Forged)
+	return simkit.Notification{Header: http.Header{"Content-Type": {"text/xml"}, "User-Agent": {"Mozilla/4.0"}}, Body: encodeV2(fields)}
+}
 
+func encodeV2(fields map[string]string) []byte {
 	type element struct {
 		XMLName xml.Name
 		CDATA   string `xml:",cdata"`
@@ -130,10 +137,7 @@ func (s *Simulator) buildV2(p v2Payment, t V2Tampering) simkit.Notification {
 		}
 		document.Elements = append(document.Elements, e)
 	}
-	return simkit.Notification{
-		Header: http.Header{"Content-Type": {"text/xml"}, "User-Agent": {"Mozilla/4.0"}},
-		Body:   simkit.Must(xml.Marshal(document)),
-	}
+	return simkit.Must(xml.Marshal(document))
 }
 
 // v2Signer signs each try. The format has no id, and a probe is signed with a wrong key.

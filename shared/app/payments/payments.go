@@ -76,17 +76,15 @@ const (
 )
 
 func (s *Payments) confirmPayment(ctx context.Context, task *orders.TradeTask) (engine.Next, error) {
-	client, err := s.Channels.Client(task.Merchant, task.Channel)
-	if err != nil {
-		return engine.Done, err
-	}
-	report, err := client.Query(ctx, task.TradeNo)
+	report, declined, err := s.askHinted(ctx, task)
 	age := s.Engine.Now().Sub(task.CreatedAt)
 	switch denied := err == nil || channel.KindOf(err) == channel.NotFound; {
 	case channel.OwnError(err) != nil:
 		return engine.Done, err
 	case report.Paid != nil:
 		return engine.Done, s.Inbox.Add(ctx, payment.Fact{Merchant: task.Merchant, Trade: task.Trade(), Source: payment.FromNotification, News: report.Paid})
+	case declined:
+		return engine.Done, s.Inbox.Add(ctx, payment.Fact{Merchant: task.Merchant, Trade: task.Trade(), News: &payment.Closure{ChannelState: report.ChannelState}})
 	case denied && age >= deniedLimit:
 		s.Engine.Log.WarnContext(ctx, "the channel does not confirm a payment that a notification claimed")
 		return engine.Done, nil

@@ -257,6 +257,8 @@ var terms = map[string]map[string]term{
 		"apiv2_key.stored":       {phrase{"保存 APIv2 密钥", "Store APIv2 key"}, plain},
 		"apiv2_key.rotated":      {phrase{"轮换 APIv2 密钥", "Rotate APIv2 key"}, plain},
 		"apiv2_key.revoked":      {phrase{"吊销 APIv2 密钥", "Revoke APIv2 key"}, plain},
+		"mandates.stored":        {phrase{"保存自动续费设置", "Store mandate settings"}, plain},
+		"mandates.removed":       {phrase{"移除自动续费设置", "Remove mandate settings"}, plain},
 		"apiv2_key.removed":      {phrase{"移除 APIv2 密钥", "Remove APIv2 key"}, plain},
 		"console.signed_in":      {phrase{"登录", "Sign-in"}, plain},
 		"console.signed_out":     {phrase{"退出", "Sign-out"}, plain},

@@ -41,7 +41,7 @@ func (p *patient) checkChannel(ctx context.Context) Checks {
 	if p.hasOwnKeys() && p.account.value.APIv2Key != "" {
 		checks = append(checks, topic("APIv2 key").skip("a v2 notification, since no call proves it; give one to doctor with --notification"))
 	}
-	return checks
+	return append(checks, p.checkMandates()...)
 }
 
 // tryWechat begins with the signed call, and goes on to what its answer shows of the keys.

@@ -10,6 +10,7 @@ import (
 	"daozhang/shared/app/intake"
 	"daozhang/shared/channel/alipay"
 	"daozhang/shared/channel/wechat"
+	"daozhang/shared/rules/billing"
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/support/telemetry"
 	"daozhang/tools/daozhang/awsstack"
@@ -123,8 +124,12 @@ func (p *patient) judgeContent(verb string, verified intake.Verified, refusal in
 		check = content.fail("if the channel really sent this, show it to their support", "it is signed, but %s", refusal.Message)
 	case fact.Refund() != nil || fact.News.Kind() == payment.RefundHint("").Kind():
 		check = content.ok("%s a refund of trade %s", verb, fact.Trade.No)
+	case fact.News == wechat.Declined:
+		check = content.ok("%s the failure of charge %s", verb, fact.Trade.No)
 	case fact.TransactionID() != "":
 		check = content.ok("%s the payment of trade %s", verb, fact.Trade.No)
+	case fact.News.Kind() == billing.MandateHint("").Kind():
+		check = content.ok("%s a change of mandate %s", verb, fact.Trade.No)
 	case fact.Unhandled() != nil:
 		check = content.ok("%s a %.64q event, which is stored and not acted on", verb, fact.Unhandled().EventType)
 	default:

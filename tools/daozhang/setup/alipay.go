@@ -77,7 +77,7 @@ func (a *Admin) mergeAlipay(app alipayApp, in AlipayInstallation) (alipayApp, er
 	appID, sellerID := keyfiles.Clean(in.AppID), keyfiles.Clean(in.SellerID)
 	if in.Replace {
 		app = alipayApp{account: alipay.AccountSecret{
-			AppID: cmp.Or(appID, app.account.AppID), SellerID: cmp.Or(sellerID, app.account.SellerID), QRProduct: app.account.QRProduct,
+			AppID: cmp.Or(appID, app.account.AppID), SellerID: cmp.Or(sellerID, app.account.SellerID), QRProduct: app.account.QRProduct, Mandates: app.account.Mandates,
 		}}
 	}
 	key, alipays, err := in.Files.Credentials(app.key)

@@ -77,6 +77,9 @@ func (a *Admin) RemoveAPIv2Key(ctx context.Context) error {
 		if held.APIv2Key == "" {
 			return errors.New("there is no APIv2 key to remove")
 		}
+		if held.Mandates.Mode != "" {
+			return fmt.Errorf("mandates are charged and ended with the APIv2 key; once none is signed, begin with `%s`", a.Stack.Command("setup mandates remove"))
+		}
 		held.APIv2Key, held.PreviousAPIv2Key = "", ""
 		return nil
 	})

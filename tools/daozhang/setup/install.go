@@ -229,7 +229,7 @@ func outlivesReplace(held, given wechat.AccountSecret) (kept wechat.AccountSecre
 	if held.MchID != given.MchID {
 		return kept
 	}
-	kept.APIv2Key, kept.PreviousAPIv2Key = held.APIv2Key, held.PreviousAPIv2Key
+	kept.APIv2Key, kept.PreviousAPIv2Key, kept.Mandates = held.APIv2Key, held.PreviousAPIv2Key, held.Mandates
 	if len(given.AppIDs) == 0 {
 		kept.AppIDs = held.AppIDs
 	}

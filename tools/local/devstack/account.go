@@ -38,6 +38,7 @@ type Account struct {
 
 	// provider is the merchant whose WeChat Pay keys this one uses, if not its own.
 	provider      payment.Merchant
+	mandates      wechat.MandateSettings
 	alipayKeyMode alipaysim.KeyMode
 	configured    bool
 	endpoints     []webhook.Endpoint
@@ -105,6 +106,9 @@ func (s *Stack) startSimulators(url string, subMerchant bool) (err error) {
 	if i := slices.Index(subs, s.Name); i >= 0 {
 		s.Sub = s.Sim.Merchant().SubMerchants[i]
 	}
+	if err := s.allowMandates(); err != nil {
+		return err
+	}
 	s.alipayKeyMode = options.AlipayKeyMode
 	s.Alipay, err = alipaysim.New(alipaysim.Options{
 		URL: url, Client: s.simClient, KeyMode: options.AlipayKeyMode, ConsoleURL: s.NotifyURL(alipay.Name), EarlyBills: options.EarlyBills,
@@ -168,7 +172,7 @@ func (s *Stack) newInfo(url string) Info {
 		PublicKeyID: merchant.PublicKeyID, PlatformPrivateKey: merchant.PlatformPrivateKeyPEM,
 		ListenAddress: s.options.Listener.Addr().String(), StackName: s.options.Name, SubMchID: s.Sub.MchID, SubAppID: s.Sub.AppID,
 	}
-	if s.options.APIv2Key {
+	if s.options.APIv2Key || s.mandates.Mode != "" {
 		info.APIv2Key, info.V2NotifyURL = merchant.APIv2Key, s.NotifyURL(wechat.Name+"/v2")
 	}
 	if s.options.Alipay {

@@ -27,7 +27,7 @@ func NewWebhookSecret() string { return keyfiles.NewSigningSecret() }
 
 // WechatSecret holds the simulator's present keys. The public key is there in every key mode, so that modes can be switched.
 func (a *Account) WechatSecret() wechat.AccountSecret {
-	secret := wechat.AccountSecret{Provider: a.provider, SubMchID: a.Sub.MchID}
+	secret := wechat.AccountSecret{Provider: a.provider, SubMchID: a.Sub.MchID, Mandates: a.mandates}
 	if a.Sub.AppID != "" {
 		secret.SubAppIDs = []string{a.Sub.AppID}
 	}

@@ -31,6 +31,7 @@ func (s *Stack) mountSimulators(mux *http.ServeMux) {
 	for _, pattern := range simkit.Patterns() {
 		mux.Handle(pattern, simulators)
 	}
+	mux.Handle("POST /sim/mandates/{code}/{action}", simkit.SameOrigin(s.openingSignLink(simulators)))
 	if s.options.Alipay {
 		mux.Handle("POST /sim/trades/{no}/pay", simkit.SameOrigin(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			s.openLink(r.Context(), r.PathValue("no"))

@@ -85,6 +85,8 @@ type Options struct {
 	Alipay        bool
 	AlipayKeyMode alipaysim.KeyMode
 	APIv2Key      bool
+	// WechatMandates sets up each direct merchant's mandates in that mode, with the APIv2 key. Alipay's need nothing.
+	WechatMandates wechatsim.MandateMode
 	// Partner makes the default merchant a sub-merchant of a WeChat Pay service provider.
 	Partner bool
 	// Merchants are those beside the default one.

@@ -34,6 +34,7 @@ type Options struct {
 	// These are as in devstack.Options. Each of Merchants has Endpoints like those above, and World.As gives its World.
 	Alipay, APIv2Key, Partner bool
 	AlipayKeyMode             alipaysim.KeyMode
+	WechatMandates            wechatsim.MandateMode
 	Merchants                 []devstack.MerchantOptions
 }
 
@@ -90,7 +91,7 @@ func start(t *testing.T, options Options) *World {
 	stack := Must(devstack.Start(t.Context(), devstack.Options{
 		Listener: Must(network.Listen("127.0.0.1:8480"))(t), Dial: network.Dial, Logs: logs, Template: options.Template,
 		Parameters: options.Parameters, KeyMode: options.KeyMode, Endpoints: merchants[0].Endpoints, Unconfigured: options.Unconfigured,
-		Alipay: options.Alipay, AlipayKeyMode: options.AlipayKeyMode, APIv2Key: options.APIv2Key, Partner: options.Partner, Merchants: merchants[1:],
+		Alipay: options.Alipay, AlipayKeyMode: options.AlipayKeyMode, APIv2Key: options.APIv2Key, WechatMandates: options.WechatMandates, Partner: options.Partner, Merchants: merchants[1:],
 	}))(t)
 	for merchant, w := range worlds {
 		w.Stack = stack.As(merchant)
