@@ -1846,8 +1846,7 @@ components:
               additionalProperties: false
               properties:
                 cost_price: {type: integer, format: int64, nullable: true, minimum: 0, maximum: 10000000000, description: The whole receipt in fen.}
-                credits: {type: integer, format: int64, description: What paying it grants.}
-        invoice_id: {type: string, nullable: true, maxLength: 32}
+                invoice_id: {type: string, nullable: true, maxLength: 32}
                 goods_detail:
                   type: array
                   nullable: true
