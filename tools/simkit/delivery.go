@@ -178,17 +178,16 @@ func (e *Engine) Dispatch(l Letter, d Delivery) <-chan struct{} {
 }
 
 func (e *Engine) mailLocked(m mailing) <-chan struct{} {
-	tried := make(chan struct{})
+	tried, due := make(chan struct{}), e.Now().Add(m.delay)
 	e.backgroundLocked(func() {
-		if !sleep(e.lifetime, m.delay) {
+		if !e.clock.sleepUntil(e.lifetime, due) {
 			return
 		}
-		due := time.Now()
 		acknowledged := e.try(&m, 1)
 		close(tried)
 		for i, gap := range m.Gaps {
 			due = due.Add(gap)
-			if acknowledged || !sleep(e.lifetime, time.Until(due)) {
+			if acknowledged || !e.clock.sleepUntil(e.lifetime, due) {
 				return
 			}
 			if m.changeID {
@@ -234,7 +233,7 @@ func (e *Engine) try(m *mailing, number int) bool {
 func (e *Engine) send(l Letter, try int, probe bool) (acknowledged bool) {
 	n, serial := l.Sign(l.ID, probe)
 	attempt := Attempt{
-		At: time.Now(), ID: l.ID, EventType: l.EventType, OutTradeNo: l.OutTradeNo, OutRefundNo: l.OutRefundNo,
+		At: e.Now(), ID: l.ID, EventType: l.EventType, OutTradeNo: l.OutTradeNo, OutRefundNo: l.OutRefundNo,
 		URL: l.URL, Serial: serial, Try: try, Probe: probe,
 	}
 	var err error

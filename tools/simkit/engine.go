@@ -35,6 +35,7 @@ type Switches interface {
 	SetMissingProducts(...Product) error
 	Release(ReleaseOrder) (int, error)
 	Attempts() []Attempt
+	SetClock(*Clock)
 	Close()
 }
 
@@ -46,6 +47,7 @@ type Engine struct {
 	leaveSeat  func()
 	client     *http.Client
 	ownsClient bool
+	clock      *Clock
 
 	lifetime context.Context
 	stop     context.CancelFunc
@@ -71,6 +73,7 @@ func NewEngine(channel Channel, client *http.Client) *Engine {
 		seat:       takeSeat(channel.Name),
 		client:     notificationClient(client),
 		ownsClient: client == nil,
+		clock:      new(Clock),
 		hooks:      map[Operation]func(Call){},
 		callCounts: map[Operation]int{},
 	}
@@ -92,12 +95,13 @@ func (e *Engine) Close() {
 	e.leaveSeat()
 }
 
-// After does work once d has passed, unless Close comes first.
+// After does work once d has passed on the clock, unless Close comes first.
 func (e *Engine) After(d time.Duration, work func()) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	due := e.Now().Add(d)
 	e.backgroundLocked(func() {
-		if sleep(e.lifetime, d) {
+		if e.clock.sleepUntil(e.lifetime, due) {
 			work()
 		}
 	})
@@ -106,6 +110,10 @@ func (e *Engine) After(d time.Duration, work func()) {
 // backgroundLocked starts work that Close waits for, unless Close came first.
 func (e *Engine) backgroundLocked(work func()) {
 	if e.lifetime.Err() == nil {
-		e.workers.Go(work)
+		e.clock.countWork(1)
+		e.workers.Go(func() {
+			defer e.clock.countWork(-1)
+			work()
+		})
 	}
 }
