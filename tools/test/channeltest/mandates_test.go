@@ -292,3 +292,19 @@ func TestTermsThatAChannelCannotCarryAreRefusedInASentence(t *testing.T) {
 		}
 	})
 }
+
+func TestSimulatorKeepsMandatesAndHeldChargesAcrossARestart(t *testing.T) {
+	forWallets(t, "wechat 24h", func(t *testing.T, w *wallet) {
+		w.signIn(w.browser)
+		time.Sleep(12 * time.Hour)
+		succeed(t, w.charge("CHARGE1", Price).err)
+		next := Must(wechatsim.New(wechatsim.Options{}))(t)
+		defer next.Close()
+		succeed(t, next.SetNotifyBehavior(simkit.NotifyBehavior{Delivery: simkit.Copies(0)}))
+		succeed(t, next.Load(Must(w.wechat.Save())(t)))
+		time.Sleep(day + time.Second)
+		if contract, trade := Must(next.Mandate(code))(t), Must(next.Trade("CHARGE1"))(t); contract.ID != w.mandate.ChannelID || trade.State != wechatsim.TradeSuccess {
+			t.Errorf("the contract is %+v, and the charge %s", contract, trade.State)
+		}
+	})
+}
