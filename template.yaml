@@ -1094,7 +1094,6 @@ Resources:
           RETRY_QUEUE: !Ref RetryQueue
           CHANNEL_QUEUE: !Ref ChannelQueue
           DELIVERY_QUEUE: !Ref DeliveryQueue
-          BILLING_QUEUE: !Ref BillingQueue
           RECONCILE_QUEUE: !Ref ReconcileQueue
           BILLS_BUCKET: !Ref BillsBucket
           WECHAT_SECRET: !Ref WechatSecret
@@ -1143,7 +1142,7 @@ Resources:
                 Resource: !GetAtt ReconcileQueue.Arn
               - Effect: Allow
                 Action: sqs:SendMessage
-                Resource: [!GetAtt RetryQueue.Arn, !GetAtt ChannelQueue.Arn, !GetAtt DeliveryQueue.Arn, !GetAtt BillingQueue.Arn, !GetAtt ReconcileQueue.Arn]
+                Resource: [!GetAtt RetryQueue.Arn, !GetAtt ChannelQueue.Arn, !GetAtt DeliveryQueue.Arn, !GetAtt ReconcileQueue.Arn]
               - {Effect: Allow, Action: s3:PutObject, Resource: [!Sub '${BillsBucket.Arn}/bills/*', !Sub '${BillsBucket.Arn}/runs/*']}
               - {Effect: Allow, Action: s3:GetObject, Resource: [!Sub '${BillsBucket.Arn}/uploads/*', !Sub '${BillsBucket.Arn}/runs/*']}
               - {Effect: Allow, Action: [s3:GetObject, s3:PutObject], Resource: !Sub '${BillsBucket.Arn}/exports/*'}
@@ -1413,6 +1412,42 @@ Resources:
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0
       DatapointsToAlarm: 15
+      EvaluationPeriods: 45
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
+
+  RenewalsOverdueAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: >-
+        WARNING. Stage: billing. Renewals, reminders and usage invoices are overdue. Runbook: docs/runbook.md#renewals-overdue
+      Namespace: daozhang
+      MetricName: RenewalsOverdue
+      Dimensions: [{Name: Stack, Value: !Ref AWS::StackName}]
+      Statistic: Minimum
+      Period: 60
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      DatapointsToAlarm: 15
+      EvaluationPeriods: 45
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
+      OKActions: [!Ref WarningTopic]
+
+  RenewalsWaitingAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: >-
+        WARNING. Stage: billing. Renewals cannot be charged, because a channel does not answer. Runbook: docs/runbook.md#renewals-waiting
+      Namespace: daozhang
+      MetricName: RenewalsWaiting
+      Dimensions: [{Name: Stack, Value: !Ref AWS::StackName}]
+      Statistic: Sum
+      Period: 60
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      DatapointsToAlarm: 6
       EvaluationPeriods: 45
       TreatMissingData: notBreaching
       AlarmActions: [!Ref AlarmTopic, !Ref WarningTopic]
@@ -1702,6 +1737,9 @@ Resources:
         - Id: channel
           ReturnData: false
           MetricStat: {Stat: Sum, Period: 60, Metric: {Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{Name: FunctionName, Value: !Ref ChannelFunction}]}}
+        - Id: billing
+          ReturnData: false
+          MetricStat: {Stat: Sum, Period: 60, Metric: {Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{Name: FunctionName, Value: !Ref BillingFunction}]}}
         - Id: deliver
           ReturnData: false
           MetricStat: {Stat: Sum, Period: 60, Metric: {Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{Name: FunctionName, Value: !Ref DeliverFunction}]}}
@@ -1767,6 +1805,7 @@ Resources:
             "${NotificationsMissingAlarm.Arn}", "${InboxBacklogAlarm.Arn}", "${DeadlineBacklogAlarm.Arn}",
             "${TasksFailingAlarm.Arn}", "${SweepStoppedAlarm.Arn}", "${ChannelBacklogAlarm.Arn}", "${ChannelFailingAlarm.Arn}",
             "${CertificatesFailingAlarm.Arn}", "${CertificateExpiringAlarm.Arn}", "${SecretUnreadableAlarm.Arn}",
+            "${RenewalsOverdueAlarm.Arn}", "${RenewalsWaitingAlarm.Arn}",
             "${DeliveryFailingAlarm.Arn}", "${DeliveryBacklogAlarm.Arn}", "${DeliveriesWaitingAlarm.Arn}",
             "${DeadLettersAlarm.Arn}", "${DeadLettersLeftAlarm.Arn}", "${CasesOpenAlarm.Arn}", "${DayUnreconciledAlarm.Arn}",
             "${BillDiffersAlarm.Arn}", "${RobotFailingAlarm.Arn}"]}},
@@ -1804,6 +1843,7 @@ Resources:
             ["daozhang", "InboxBacklog", "Stack", "${AWS::StackName}"],
             ["daozhang", "RetryBacklog", "Stack", "${AWS::StackName}"],
             ["daozhang", "ChannelBacklog", "Stack", "${AWS::StackName}"],
+            ["daozhang", "RenewalsOverdue", "Stack", "${AWS::StackName}"],
             ["daozhang", "DeliveryBacklog", "Stack", "${AWS::StackName}"],
             ["daozhang", "ReconcileBacklog", "Stack", "${AWS::StackName}"]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Stream lag (ms)", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
@@ -1813,6 +1853,7 @@ Resources:
           {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Queue lag (s)", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
             ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${RetryQueue.QueueName}", {"label": "Retry"}],
             ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${ChannelQueue.QueueName}", {"label": "Channel"}],
+            ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${BillingQueue.QueueName}", {"label": "Billing"}],
             ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${DeliveryQueue.QueueName}", {"label": "Delivery"}],
             ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${ReconcileQueue.QueueName}", {"label": "Reconcile"}]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Compensation queries", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
@@ -1868,6 +1909,7 @@ Resources:
             ["AWS/Lambda", "Errors", "FunctionName", "${OrderUpdateFunction}", {"label": "OrderUpdate"}],
             ["AWS/Lambda", "Errors", "FunctionName", "${ApiFunction}", {"label": "Api"}],
             ["AWS/Lambda", "Errors", "FunctionName", "${ChannelFunction}", {"label": "Channel"}],
+            ["AWS/Lambda", "Errors", "FunctionName", "${BillingFunction}", {"label": "Billing"}],
             ["AWS/Lambda", "Errors", "FunctionName", "${DeliverFunction}", {"label": "Deliver"}],
             ["AWS/Lambda", "Errors", "FunctionName", "${CompensateFunction}", {"label": "Compensate"}],
             ["AWS/Lambda", "Errors", "FunctionName", "${CertificatesFunction}", {"label": "Certificates"}],
@@ -1877,6 +1919,7 @@ Resources:
             ["AWS/Lambda", "Throttles", "FunctionName", "${OrderUpdateFunction}", {"label": "OrderUpdate"}],
             ["AWS/Lambda", "Throttles", "FunctionName", "${ApiFunction}", {"label": "Api"}],
             ["AWS/Lambda", "Throttles", "FunctionName", "${ChannelFunction}", {"label": "Channel"}],
+            ["AWS/Lambda", "Throttles", "FunctionName", "${BillingFunction}", {"label": "Billing"}],
             ["AWS/Lambda", "Throttles", "FunctionName", "${DeliverFunction}", {"label": "Deliver"}],
             ["AWS/Lambda", "Throttles", "FunctionName", "${CompensateFunction}", {"label": "Compensate"}],
             ["AWS/Lambda", "Throttles", "FunctionName", "${CertificatesFunction}", {"label": "Certificates"}],

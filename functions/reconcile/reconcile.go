@@ -19,7 +19,8 @@ const (
 
 // New implements platform.Function.
 func New(host platform.Host) (lambda.Handler, error) {
-	parts := wiring.New(host, "reconcile").WithReconciling()
+	parts := wiring.NewWith(host, "reconcile", engine.RetryQueue, engine.ChannelQueue, engine.DeliveryQueue, engine.ReconcileQueue)
+	parts.Engine.LeftToSweep = engine.BillingQueue
 	rate := parts.Count("CHANNEL_RATE")
 	channels := wiring.NewChannels(parts.Setup, wiring.ChannelSettings{CallsPerSecond: rate})
 	uses := parts.App(parts.Policy(), channels.Providers)

@@ -69,6 +69,8 @@ var inChinese = map[string]struct{ stage, summary string }{
 	"deadline-backlog":      {"更新订单", "重试队列积压，订单未能按时过期。"},
 	"tasks-failing":         {"后台任务", "任务持续意外失败。"},
 	"sweep-stopped":         {"补偿", "十分钟内没有完成过扫描，丢失和延后的任务不会启动。"},
+	"renewals-overdue":      {"续费", "续费、提醒和用量账单的处理已延误。"},
+	"renewals-waiting":      {"续费", "支付渠道没有响应，自动续费无法扣款。"},
 	"channel-backlog":       {"补偿", "查单、关单和退款积压。"},
 	"channel-failing":       {"调用渠道", "超过一成的调用失败。"},
 	"certificates-failing":  {"证书", "六小时内有三小时无法获取微信支付的平台证书。"},

@@ -32,6 +32,8 @@ type Engine struct {
 	// Random returns at least 26 unguessable capitals and digits.
 	Random    func() string
 	Scheduler Scheduler
+	// LeftToSweep is a queue that this function does not send to, since its work on that one is never urgent.
+	LeftToSweep Queue
 
 	handlers map[string]handler
 }

@@ -92,7 +92,7 @@ func (e *Engine) Wake(ctx context.Context, tasks ...AnyTask) {
 				wakes = append(wakes, wake)
 			}
 		}
-		if len(wakes) == 0 {
+		if len(wakes) == 0 || queue == e.LeftToSweep {
 			continue
 		}
 		if err := e.Queues.Send(ctx, queue, wakes); err != nil {

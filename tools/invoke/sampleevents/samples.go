@@ -35,6 +35,7 @@ var All = []Sample{
 	{Name: "order-update-retry", Function: "OrderUpdateFunction", namesFact: true},
 	{Name: "api", Function: "ApiFunction", edit: authorize},
 	{Name: "channel", Function: "ChannelFunction"},
+	{Name: "billing", Function: "BillingFunction"},
 	{Name: "deliver", Function: "DeliverFunction"},
 	{Name: "compensate", Function: "CompensateFunction"},
 	{Name: "certificates", Function: "CertificatesFunction"},

@@ -24,11 +24,13 @@ import (
 	"daozhang/shared/app/intake"
 	"daozhang/shared/app/orders"
 	"daozhang/shared/app/reconcile"
+	"daozhang/shared/app/subscriptions"
 	"daozhang/shared/aws/dynamo"
 	"daozhang/shared/channel"
 	"daozhang/shared/channel/wechat"
 	"daozhang/shared/engine"
 	"daozhang/shared/engine/table"
+	"daozhang/shared/rules/billing"
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/support/cached"
 	"daozhang/shared/webhook"
@@ -59,6 +61,7 @@ var effects = map[string]func(*trial) (done func() bool){
 	"OrderUpdateFunction":  recordsAPayment,
 	"ApiFunction":          createsATrade,
 	"ChannelFunction":      recoversAPayment,
+	"BillingFunction":      issuesARenewal,
 	"DeliverFunction":      sendsAWebhook,
 	"CompensateFunction":   listsADeadLetter,
 	"CertificatesFunction": storesCertificates,
@@ -168,6 +171,18 @@ func createsATrade(tr *trial) func() bool {
 	return func() bool {
 		order, err := tr.operator.Order(tr.t.Context(), asked.OrderNo)
 		return err == nil && len(order.Payments) == 1 && order.Payments[0].CodeURL != ""
+	}
+}
+
+func issuesARenewal(tr *trial) func() bool {
+	task, plan := tr.wokenTask(), billing.Plan{No: "pro", Name: "Pro", Amount: 900, Interval: billing.Month, IntervalCount: 1, TrialDays: 2}
+	began := engine.Now().Add(-36 * time.Hour)
+	fresh := billing.New(task.Merchant, billing.Terms{No: "S1", PlanNo: plan.No, UserID: "u1", Renewal: billing.ByLink}, plan, tr.Info.APIURL, "secret", began)
+	fresh.ID = task.ID.Group()
+	started := Must(billing.Decide(fresh, billing.Start{}, "", began))(tr.t).Subscription
+	tr.put(subscriptions.Stored.Item(&started), engine.TaskItem(&task))
+	return func() bool {
+		return len(Must(subscriptions.Stored.Get(tr.t.Context(), tr.store, subscriptions.Key(started.ID)))(tr.t).Open) == 1
 	}
 }
 

@@ -111,7 +111,7 @@ func (a account) queueRig(t *testing.T) QueueRig {
 	urls := func(suffix string) map[engine.Queue]string {
 		return map[engine.Queue]string{
 			engine.RetryQueue: a.ref("Retry" + suffix), engine.ChannelQueue: a.ref("Channel" + suffix), engine.DeliveryQueue: a.ref("Delivery" + suffix),
-			engine.ReconcileQueue: a.ref("Reconcile" + suffix),
+			engine.ReconcileQueue: a.ref("Reconcile" + suffix), engine.BillingQueue: a.ref("Billing" + suffix),
 		}
 	}
 	queues := &sqsqueue.Queues{Client: p.client, URLs: urls("Queue"), Log: quiet}

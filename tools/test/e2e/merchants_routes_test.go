@@ -36,22 +36,28 @@ func holdingsOf(w *World, day payment.Date, uploadID string) holdings {
 	paid := w.Order("paid-" + name)
 	attempt, refund := paid.Payments[0], paid.Refunds[0]
 	return holdings{World: w, day: day, uploadID: uploadID, paths: map[string][]string{
-		"/v1/orders/{order_no}":      {"paid-" + name, "open-" + name, "same"},
-		"/v1/events/{id}":            {Must(w.Operator.Events(ctx, nil))(t)[0].ID},
-		"/v1/endpoints/{name}":       {"shop"},
-		"/v1/cases/{id}":             {billsOpenCases(w)[0].ID},
-		"/v1/dead-letters/{id}":      {Must(w.Operator.DeadLetters(ctx))(t)[0].ID},
-		"/v1/exports/{id}":           {Must(w.Operator.StartExport(ctx, wire.StartExport{Sheet: "cases"}))(t).ID},
-		"/v1/statements/{month}":     {string(day[:7])},
-		"/v1/users/{user_id}":        {"buyer"},
-		"/v1/erasures/{id}":          {awaitErasure(w, Must(w.Operator.EraseUser(ctx, "nobody"))(t)).ID},
-		"/v1/reconciliations/{date}": {string(day)},
+		"/v1/orders/{order_no}":               {"paid-" + name, "open-" + name, "same"},
+		"/v1/events/{id}":                     {Must(w.Operator.Events(ctx, nil))(t)[0].ID},
+		"/v1/endpoints/{name}":                {"shop"},
+		"/v1/cases/{id}":                      {billsOpenCases(w)[0].ID},
+		"/v1/dead-letters/{id}":               {Must(w.Operator.DeadLetters(ctx))(t)[0].ID},
+		"/v1/exports/{id}":                    {Must(w.Operator.StartExport(ctx, wire.StartExport{Sheet: "cases"}))(t).ID},
+		"/v1/statements/{month}":              {string(day[:7])},
+		"/v1/plans/{plan_no}":                 {"plan-" + name},
+		"/v1/subscriptions/{subscription_no}": {"member-" + name},
+		"/v1/invoices/{id}":                   {Must(client.All[wire.Invoice](ctx, w.Operator, "/v1/invoices", url.Values{"subscription_no": {"member-" + name}}))(t)[0].ID},
+		"/v1/credits/{user_id}":               {"buyer"},
+		"/v1/users/{user_id}":                 {"buyer"},
+		"/v1/erasures/{id}":                   {awaitErasure(w, Must(w.Operator.EraseUser(ctx, "nobody"))(t)).ID},
+		"/v1/reconciliations/{date}":          {string(day)},
 	}, filters: map[string][]string{
 		"user_id": {"buyer"}, "order_no": {"paid-" + name, "same"}, "transaction_id": {attempt.TransactionID},
 		"out_trade_no": {attempt.OutTradeNo, merchantsTradeNo(w, "EXTERNAL")},
 		"q":            {"paid-" + name, "same", "buyer", "unclaimed-" + name, merchantsTradeNo(w, "UNCLAIMED"), attempt.OutTradeNo, attempt.TransactionID, refund.OutRefundNo, refund.RefundID},
-		"type":         {"order.paid"}, "since": {"2000-01-01T00:00:00Z"}, "status": {"OPEN"}, "channel": {"wechat"},
+		"type":         {"order.paid"}, "since": {"2000-01-01T00:00:00Z"}, "status": {"OPEN", "PAID"}, "channel": {"wechat"},
 		"date": {string(day)}, "month": {string(day[:7])},
+		"created_from": {string(day)}, "created_to": {string(day.Plus(2))}, "paid_from": {string(day)}, "paid_to": {string(day.Plus(2))},
+		"subscription_no": {"member-" + name}, "meter": {"tokens"},
 		"actor": {"operator"}, "action": {"reconciliation.started"}, "subject": {string(day)}, "outcome": {"done"},
 	}}
 }
@@ -115,7 +121,7 @@ func (h holdings) queries(operation *openapi3.Operation) []string {
 	queries := []string{"?"}
 	for _, parameter := range operation.Parameters {
 		name := parameter.Value.Name
-		if name != "limit" && name != "cursor" && h.filters[name] == nil {
+		if parameter.Value.In == openapi3.ParameterInQuery && name != "limit" && name != "cursor" && h.filters[name] == nil {
 			h.T.Fatalf("holdingsOf has nothing for %s of %s", name, operation.OperationID)
 		}
 		for _, value := range h.filters[name] {
@@ -132,6 +138,14 @@ func (h holdings) body(operation *openapi3.Operation) string {
 	claim := fmt.Sprintf(`{"method": "wechat.external", "out_trade_no": "unclaimed-%s"}`, h.Name)
 	body, known := map[string]string{
 		"createOrder":        `{"order_no": "claim", "amount": 1999, "description": "x", "expires_in": 900, "payment": ` + claim + `}`,
+		"createPlan":         `{"plan_no": "own", "name": "x", "amount": 1, "interval": "day"}`,
+		"createSubscription": fmt.Sprintf(`{"subscription_no": "own", "plan_no": "plan-%s", "user_id": "buyer"}`, h.Name),
+		"changeSubscription": `{"plan_no": "same"}`,
+		"payInvoice":         `{"method": "wechat.app"}`,
+		"reportUsage":        fmt.Sprintf(`{"events": [{"id": "own", "subscription_no": "member-%s", "meter": "tokens", "quantity": 1}]}`, h.Name),
+		"grantCredits":       `{"id": "own", "amount": 1}`,
+		"spendCredits":       `{"id": "own", "amount": 1}`,
+		"settleCredits":      `{"id": "own", "amount": 0}`,
 		"startPayment":       `{"method": "wechat.app"}`,
 		"refundOrder":        `{"refund_no": "R2", "amount": 1}`,
 		"resolveCase":        `{"action": "dismiss"}`,
@@ -175,7 +189,7 @@ func (h holdings) read(askings []apiAsking) (answers map[string]string, secondPa
 	return answers, secondPages
 }
 
-var merchantsMark = regexp.MustCompile(`"(?:id|event_id|case_id|order_no|out_trade_no|transaction_id|out_refund_no|refund_id|checkout_url|description|original|merchant)":"[^"]+"`)
+var merchantsMark = regexp.MustCompile(`"(?:id|event_id|case_id|order_no|out_trade_no|transaction_id|out_refund_no|refund_id|checkout_url|manage_url|pay_url|subscription_no|plan_no|description|original|merchant)":"[^"]+"`)
 
 func merchantsMarks(answers ...string) map[string]bool {
 	marks := map[string]bool{}
@@ -197,6 +211,8 @@ func TestNoKeyReachesAnotherMerchantThroughAnyRoute(t *testing.T) {
 		day := payment.DateOf(time.Now())
 		sweepNow(w)
 		billsCatchUp(w)
+		merchantsBill(w)
+		merchantsBill(stranger)
 		uploadID := merchantsFill(w, day)
 		merchantsFill(stranger, day)
 		Must(w.Merchant.Close(t.Context(), "open-"+string(w.Name)))(t)

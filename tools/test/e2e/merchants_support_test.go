@@ -83,3 +83,15 @@ func merchantsWant(w *World, holds bool, format string, seen ...any) {
 		w.T.Fatalf(format, seen...)
 	}
 }
+
+// merchantsBill gives a merchant two of everything in billing. Its plans are free, so that the day's takings stay as they are.
+func merchantsBill(w *World) {
+	name := string(w.Name)
+	for subscriptionNo, planNo := range map[string]string{"member-" + name: "plan-" + name, "same": "same"} {
+		w.Subscribe(subscriptionNo, meteredPlan(planNo), "")
+		reportUsage(w, tokens(subscriptionNo+"-1-"+name, subscriptionNo, 1), tokens(subscriptionNo+"-2-"+name, subscriptionNo, 1))
+		Must(moveCredits(w, "buyer", "grant", subscriptionNo+"-"+name, 5))(w.T)
+		w.Pass(2 * time.Second)
+		Must(tellSubscription(w, subscriptionNo, "cancel", wire.CancelSubscription{At: "now"}))(w.T)
+	}
+}

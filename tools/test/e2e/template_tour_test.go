@@ -8,13 +8,17 @@ import (
 	"testing"
 	"time"
 
+	"daozhang/shared/channel/alipay"
+	"daozhang/shared/channel/wechat"
 	"daozhang/shared/engine"
+	"daozhang/shared/rules/billing"
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/support/telemetry"
 	"daozhang/shared/webhook"
 	"daozhang/shared/wire"
 	"daozhang/tools/client"
 	"daozhang/tools/local/localcloud"
+	"daozhang/tools/simkit"
 	. "daozhang/tools/test/stacktest"
 	"daozhang/tools/wechatsim"
 )
@@ -38,6 +42,8 @@ var tourSteps = []struct {
 	{"a missed day is caught up, and its lists are read", tourCatchUp},
 	{"lists are exported, at once and by a task", tourExports},
 	{"an Alipay order is paid, refunded and reconciled", tourAlipay},
+	{"subscriptions are charged at both channels, and usage is billed", tourBilling},
+	{"the lists are completed after a rollback", tourBackfill},
 	{"a person is erased", tourErasure},
 	{"an event goes nowhere", tourNoEndpoint},
 }
@@ -45,7 +51,7 @@ var tourSteps = []struct {
 // A call that a role lacks fails the step that makes it, and a grant that no step uses fails the tour.
 func TestTourOfTheProductUsesEveryGrantInTheTemplate(t *testing.T) {
 	parameters := map[string]string{"EventBusName": "bus-" + rand.Text(), "FulfillWithin": "100s"}
-	Run(t, Options{KeyMode: wechatsim.KeyModeMixed, Alipay: true, Parameters: parameters}, func(t *testing.T, w *World) {
+	Run(t, Options{KeyMode: wechatsim.KeyModeMixed, Alipay: true, WechatMandates: wechatsim.NoticeMode, Parameters: parameters}, func(t *testing.T, w *World) {
 		for _, step := range tourSteps {
 			t.Log(step.name)
 			step.run(w)
@@ -96,6 +102,7 @@ func tourPage(w *World) {
 }
 
 func tourLists(w *World) {
+	Must(client.All[wire.Order](w.T.Context(), w.Merchant, "/v1/orders", nil))(w.T)
 	w.WantEvents("cancelled", payment.EventOrderClosed)
 	wantHowMany(w, "entries on the bus", w.Cloud.BusEvents(), len(Must(w.Merchant.Events(w.T.Context(), nil))(w.T)))
 }
@@ -191,6 +198,29 @@ func tourAlipay(w *World) {
 	alipayRefund(w, "alipay", "R1", Price)
 	w.WantStatus("alipay", payment.OrderRefunded)
 	billsWant(w, alipayReport(w, day).Differences)
+}
+
+func tourBilling(w *World) {
+	plan := meteredPlan("metered")
+	*plan.Amount = 900
+	// A decline that is never notified is found by a check, which has the mandate asked about.
+	atWechat := w.Subscribe("wechat", plan, wechat.Mandate).Mandate.Code
+	Must(w.Sim.SetMandateBehavior(atWechat, simkit.MandateBehavior{Decline: 1}))(w.T)
+	Must(w.Sim.SignMandate(atWechat, simkit.Delivery{}))(w.T)
+	Must(w.Alipay.SignMandate(w.Subscribe("alipay", plan, alipay.Mandate).Mandate.Code, simkit.Delivery{}))(w.T)
+	w.Pass(5 * time.Minute)
+	w.WantInvoices("wechat", billing.InvoiceOpen)
+	w.WantSubscription("alipay", billing.Active)
+
+	reportUsage(w, tokens("e1", "alipay", 2e6))
+	Must(tellSubscription(w, "alipay", "cancel", wire.CancelSubscription{At: "now"}))(w.T)
+	w.Pass(62 * time.Minute)
+	w.WantInvoices("alipay", billing.InvoiceOpen, billing.InvoicePaid)
+}
+
+func tourBackfill(w *World) {
+	mustWork(w, w.Cloud.SetEnvironment("CompensateFunction", "AWS_LAMBDA_FUNCTION_VERSION", "9"))
+	w.Pass(2 * time.Minute)
 }
 
 func tourErasure(w *World) {
