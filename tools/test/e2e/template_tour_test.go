@@ -8,9 +8,11 @@ import (
 	"testing"
 	"time"
 
+	"daozhang/shared/app/orders"
 	"daozhang/shared/channel/alipay"
 	"daozhang/shared/channel/wechat"
 	"daozhang/shared/engine"
+	"daozhang/shared/engine/table"
 	"daozhang/shared/rules/billing"
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/support/telemetry"
@@ -219,7 +221,8 @@ func tourBilling(w *World) {
 }
 
 func tourBackfill(w *World) {
-	mustWork(w, w.Cloud.SetEnvironment("CompensateFunction", "AWS_LAMBDA_FUNCTION_VERSION", "9"))
+	skipped := orders.ListStates.Item(&orders.ListState{Deployment: -2})
+	mustWork(w, w.Store().Write(w.T.Context(), table.Write{Item: skipped}))
 	w.Pass(2 * time.Minute)
 }
 
