@@ -41,7 +41,8 @@ func New(host platform.Host) (lambda.Handler, error) {
 	mux := http.NewServeMux()
 	server.Mount(mux)
 	(&checkout.Server{
-		Payments: uses.Payments, SignIn: wechat.NewSignIn(parts.Dial, parts.LocalURL), Log: parts.Log, PlainHTTP: parts.LocalURL != "",
+		Payments: uses.Payments, Subscriptions: uses.Subscriptions, Usage: uses.Usage,
+		SignIn: wechat.NewSignIn(parts.Dial, parts.LocalURL), Log: parts.Log, PlainHTTP: parts.LocalURL != "",
 		Shops: secrets.WatchMerchants(parts.Secrets(), "the CheckoutSecret", parts.Env("CHECKOUT_SECRET"), secrets.Alone(checkout.ParseShop)),
 	}).Mount(mux)
 	if parts.Either("CONSOLE", "on", "off") == "on" {

@@ -1,13 +1,9 @@
 package checkout
 
 import (
-	"cmp"
 	_ "embed"
-	"html/template"
 	"net/http"
-	"regexp"
 	"slices"
-	"strings"
 
 	"daozhang/shared/channel/alipay"
 	"daozhang/shared/rules/payment"
@@ -22,28 +18,17 @@ var (
 	//go:embed page.js
 	script string
 
-	pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
-		"style":  func() template.CSS { return template.CSS(style) }, //nolint:gosec // our own embedded file
-		"script": func() template.JS { return template.JS(script) },  //nolint:gosec // our own embedded file
-	}).Parse(markup))
-
-	// WeChat's browser talks to its app through hidden frames with these schemes. An image can only be the shop's logo.
-	policy = "default-src 'none'; script-src " + webpage.HashSource(script) + "; style-src " + webpage.HashSource(style) +
-		"; connect-src 'self'; img-src data: https:; frame-src weixin: weixinping: weixinpreinject:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-
-	emailAddress = regexp.MustCompile(`^[\w.+-]+@[\w.-]+$`)
-	phoneNumber  = regexp.MustCompile(`^\+?[\d -]{5,}$`)
+	// WeChat's browser talks to its app through hidden frames with these schemes.
+	checkoutLayout = layoutOf(markup, style, script, "form-action 'none'; frame-src weixin: weixinping: weixinpreinject:")
 )
 
-// page fills page.html. It has an Order or a Problem.
+// page fills page.html.
 type page struct {
-	Text    *wording
-	Title   string
-	Order   *pageOrder
-	Problem message
+	frame
+	Order *pageOrder
 }
 
-// pageOrder is all that the template can see of an order and its shop. Times are in milliseconds.
+// pageOrder is all that the template can see of an order. Times are in milliseconds.
 type pageOrder struct {
 	Offer
 	Browser Browser
@@ -58,8 +43,6 @@ type pageOrder struct {
 	// Taps means that some channel has a button in this browser.
 	Taps, SignInFailed bool
 
-	LogoURL, Support                 string
-	SupportLink                      template.URL
 	Yuan, Description, ReturnURL     string
 	TimeLeft, FirstPoll, LongestPoll int64
 }
@@ -88,7 +71,6 @@ func (s *Server) page(w http.ResponseWriter, r *http.Request) error {
 	order := &pageOrder{
 		Offer: offer, Browser: v.browser, Worded: inOrder(append([]payment.Channel{offer.Channel}, v.offered...)),
 		BetterInBrowser: map[payment.Channel]bool{}, SignInFailed: v.needsSignIn(),
-		LogoURL: v.shop.LogoURL, Support: v.shop.Support, SupportLink: contactLink(v.shop.Support),
 		Yuan: webpage.Grouped(v.order.Amount), Description: v.order.Description, ReturnURL: v.order.ReturnURL,
 		TimeLeft: v.order.ExpiresAt.Sub(v.now).Milliseconds(), FirstPoll: FirstPollGap.Milliseconds(), LongestPoll: LongestPollGap.Milliseconds(),
 	}
@@ -105,44 +87,9 @@ func (s *Server) page(w http.ResponseWriter, r *http.Request) error {
 		order.AtOnce = alipay.Name
 	}
 	text := wordings[language]
-	return writePage(w, http.StatusOK, page{Text: text, Title: cmp.Or(v.shop.Name, text.titleFor(order.Worded)), Order: order})
-}
-
-// language is remembered in a cookie, since a channel sends the buyer back to the page's plain URL.
-func (s *Server) language(w http.ResponseWriter, r *http.Request) webpage.Language {
-	return webpage.Cookies{Path: "/pay", PlainHTTP: s.PlainHTTP}.Language(w, r)
-}
-
-// contactLink is empty for a contact that is only words.
-func contactLink(contact string) template.URL {
-	var link string
-	switch {
-	case emailAddress.MatchString(contact):
-		link = "mailto:" + contact
-	case phoneNumber.MatchString(contact):
-		link = "tel:" + strings.ReplaceAll(contact, " ", "")
-	case strings.HasPrefix(contact, "https://") && !strings.Contains(contact, " "):
-		link = contact
+	content := page{frameOf(text, v.shop, text.titleFor(order.Worded)), order}
+	if content.Subtitle = " ¥" + order.Yuan; len(order.Worded) == 1 {
+		content.Accent = order.Channel
 	}
-	return template.URL(link) //nolint:gosec // each case fixes the scheme
-}
-
-func (s *Server) writeErrorPage(w http.ResponseWriter, r *http.Request, err error) int {
-	text := wordings[s.language(w, r)]
-	status, problem := http.StatusInternalServerError, text.Broken
-	if payment.IsKind(err, payment.NotFound) {
-		status, problem = http.StatusNotFound, text.Unknown
-	}
-	// This page knows no merchant, so it is titled for the channels at which anyone has an account.
-	var inUse []payment.Channel
-	_ = s.Payments.Channels.Each(r.Context(), func(_ payment.Merchant, name payment.Channel) error { // those that are known will do
-		inUse = append(inUse, name)
-		return nil
-	})
-	_ = writePage(w, status, page{Text: text, Title: text.titleFor(inOrder(inUse)), Problem: problem}) // fixed text in a fixed template cannot fail
-	return status
-}
-
-func writePage(w http.ResponseWriter, status int, content page) error {
-	return webpage.Write(w, status, webpage.Headers{Language: content.Text.Tag, Policy: policy, Referrer: "no-referrer"}, pageTemplate, content)
+	return webpage.Write(w, http.StatusOK, checkoutLayout.headers(text), checkoutLayout.Template, content)
 }

@@ -1,5 +1,5 @@
-// Package checkout is the buyer's page. Its token is its only credential, so it shows the shop, the amount, the description
-// and the means to pay, and nothing else of the order.
+// Package checkout is the buyer's pages: an order's, an invoice's and a subscription's. A page's token is its only credential,
+// so it shows what is bought and the means to pay, and nothing that the merchant knows of the buyer.
 package checkout
 
 import (
@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"daozhang/shared/app/payments"
+	"daozhang/shared/app/subscriptions"
+	"daozhang/shared/app/usage"
 	"daozhang/shared/channel"
 	"daozhang/shared/channel/wechat"
 	"daozhang/shared/rules/payment"
@@ -36,23 +38,31 @@ type Shops interface {
 
 // Server holds what the routes share.
 type Server struct {
-	Payments *payments.Payments
-	Shops    Shops
-	SignIn   wechat.SignIn
-	Log      *slog.Logger
+	Payments      *payments.Payments
+	Subscriptions *subscriptions.Subscriptions
+	Usage         *usage.Usage
+	Shops         Shops
+	SignIn        wechat.SignIn
+	Log           *slog.Logger
 	// PlainHTTP lets the page do without TLS, which only the local stack needs.
 	PlainHTTP bool
 }
 
-// Mount adds the routes under /pay/ to mux, and the file that proves the domain to WeChat.
+// Mount adds the routes of the buyer's pages to mux, and the file that proves the domain to WeChat.
 func (s *Server) Mount(mux httpapi.Mux) {
 	s.route(mux, "GET /pay/{token}", s.page, s.writeErrorPage)
 	s.route(mux, "GET /pay/{token}/status", s.status, writeBareError)
 	s.route(mux, "POST /pay/{token}/code", s.code, writeBareError)
 	s.route(mux, "GET /pay/{token}/signin", s.finishSignIn, s.writeErrorPage)
 	s.route(mux, "GET /{file}", s.verifyFile, writeBareError)
+	s.route(mux, "GET /invoice/{token}", s.invoice, s.writeErrorPage)
+	s.route(mux, "GET /manage/{token}", s.manage, s.writeErrorPage)
+	s.route(mux, "GET /manage/{token}/status", s.manageStatus, writeBareError)
+	s.route(mux, "GET /manage/{token}/sign", s.sign, s.writeErrorPage)
+	s.route(mux, "POST /manage/{token}/cancel", s.cancel, s.writeErrorPage)
+	s.route(mux, "GET /{$}", s.backFromSigning, writeBareError)
 	// A link that was cut short, or that ran into the words after it, gets a page too.
-	for _, pattern := range []string{"GET /pay", "GET /pay/"} {
+	for _, pattern := range []string{"GET /pay", "GET /pay/", "GET /invoice/", "GET /manage/"} {
 		s.route(mux, pattern, func(http.ResponseWriter, *http.Request) error { return payment.Missing("checkout page", "") }, s.writeErrorPage)
 	}
 }

@@ -23,6 +23,9 @@ type wording struct {
 	// Messages are for the states that have nothing to pay with.
 	Messages        map[State]message
 	Unknown, Broken message
+
+	Back    string
+	Billing *billingWording
 }
 
 // channelWording names one channel.
@@ -73,6 +76,7 @@ var chinese = wording{
 	},
 	Unknown: message{"alert", "找不到此付款页面", "请检查链接是否完整，或返回商家重新获取。"},
 	Broken:  message{"alert", "页面暂时无法加载", "请稍后刷新。已完成的付款不受影响。"},
+	Back:    "返回", Billing: &chineseBilling,
 }
 
 var english = wording{
@@ -109,6 +113,7 @@ var english = wording{
 	},
 	Unknown: message{"alert", "Payment page not found", "Check that the link is complete, or ask the merchant for a new one."},
 	Broken:  message{"alert", "This page could not be loaded", "Please reload in a moment. A payment you have made is not affected."},
+	Back:    "Back", Billing: &englishBilling,
 }
 
 var wordings = map[webpage.Language]*wording{webpage.Chinese: &chinese, webpage.English: &english}
