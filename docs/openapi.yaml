@@ -1,20 +1,20 @@
-openapi: 3.0.3
+openapi: 3.1.0
 info:
   title: daozhang
   version: "1"
   description: |
-    WeChat Pay and Alipay orders, refunds and events. Amounts are integer fen and times are RFC 3339.
+    WeChat Pay and Alipay orders, refunds, subscriptions and events. Amounts are integer fen and times are RFC 3339.
 
     A request body is one JSON object in UTF-8, of at most 65536 bytes, whatever its `Content-Type` says.
     A leading byte order mark is ignored. An optional field that is `null` counts as absent. Unknown, misspelt
-    and repeated fields and query parameters are refused by name. Only `POST /v1/uploads` takes another kind of body.
+    and repeated fields and query parameters are refused by name. `POST /v1/usage` takes a larger body, and `POST /v1/uploads` a file.
 
     Your own numbers (`order_no`, `refund_no`) are the idempotency keys. A repeat answers with the same object,
     and a repeat with other parameters is a 409, so any request may be sent again after a timeout or a 5xx.
 
     A key belongs to one merchant, and reaches only that merchant's numbers, ids and lists. Another's are a 404.
 
-    `x-roles` lists the key roles that may call an operation. Webhooks are described under `x-webhooks`.
+    `x-roles` lists the key roles that may call an operation. Webhooks are described under `webhooks`.
     Later versions may add fields and values to answers, so a client should ignore those that it does not know.
 servers:
   - url: /
@@ -242,7 +242,7 @@ paths:
               type: object
               additionalProperties: false
               properties:
-                reference: {type: string, nullable: true, maxLength: 128, description: Your id for the shipment or grant.}
+                reference: {type: [string, 'null'], maxLength: 128, description: Your id for the shipment or grant.}
             example: {reference: SF1234567890}
       responses: *orderOrConflict
 
@@ -268,7 +268,7 @@ paths:
               properties:
                 refund_no: {$ref: '#/components/schemas/Number'}
                 amount: {$ref: '#/components/schemas/Amount'}
-                reason: {type: string, nullable: true, maxLength: 256, description: The buyer sees its first 80 bytes.}
+                reason: {type: [string, 'null'], maxLength: 256, description: The buyer sees its first 80 bytes.}
             example: {refund_no: R1, amount: 500, reason: 少发一件}
       responses: *orderOrConflict
 
@@ -425,7 +425,7 @@ paths:
       requestBody:
         content:
           application/json:
-            schema: {type: object, additionalProperties: false, properties: {at: {type: string, enum: [period_end, now], default: period_end}}}
+            schema: {type: object, additionalProperties: false, properties: {at: {type: string, enum: [period_end, now], description: The default is `period_end`.}}}
             example: {at: period_end}
       responses:
         '200': {$ref: '#/components/responses/Subscription'}
@@ -837,8 +837,8 @@ paths:
               type: object
               additionalProperties: false
               properties:
-                endpoint: {type: string, nullable: true, maxLength: 256, description: One endpoint's name. The default is all that now want the event's type.}
-                only_if_wanted: {type: boolean, nullable: true, description: Refuse if `endpoint` does not want the event's type. Otherwise a named endpoint gets any event.}
+                endpoint: {type: [string, 'null'], maxLength: 256, description: One endpoint's name. The default is all that now want the event's type.}
+                only_if_wanted: {type: [boolean, 'null'], description: Refuse if `endpoint` does not want the event's type. Otherwise a named endpoint gets any event.}
             example: {endpoint: shop}
       responses:
         '200': *event
@@ -864,7 +864,7 @@ paths:
                 required: [data, next_cursor]
                 properties:
                   data: {type: array, items: {$ref: '#/components/schemas/Endpoint'}}
-                  next_cursor: {type: string, nullable: true, description: Always null.}
+                  next_cursor: {type: [string, 'null'], description: Always null.}
         4XX: {$ref: '#/components/responses/Refused'}
         5XX: {$ref: '#/components/responses/Failed'}
 
@@ -956,7 +956,7 @@ paths:
                   type: string
                   enum: [refund, accept, withdraw, dismiss]
                   description: "`refund` returns the money, `accept` credits it to the unpaid order, `withdraw` gives up a pending refund, and `dismiss` only closes the case."
-                note: {type: string, nullable: true, maxLength: 1000, description: "Why, for the audit trail."}
+                note: {type: [string, 'null'], maxLength: 1000, description: "Why, for the audit trail."}
             example: {action: refund, note: The buyer paid twice.}
       responses:
         '200': {$ref: '#/components/responses/Case'}
@@ -1276,10 +1276,10 @@ paths:
               required: [date]
               properties:
                 date: {$ref: '#/components/schemas/Date'}
-                channel: {type: string, nullable: true, enum: ['', wechat, alipay, null], description: Whose bill it is. The default is `wechat`.}
-                file: {type: array, nullable: true, maxItems: 250, items: {type: string}, description: "The ids of a bill's uploaded pieces, in order. Without it, the bill is downloaded."}
-                encoding: {type: string, nullable: true, enum: ['', utf-8, gbk, null], description: The file's encoding. The default is UTF-8.}
-                import: {type: boolean, nullable: true, description: "On a day before the account's first in this stack, record trades that were created elsewhere. Each sends `payment.received` or `refund.received`."}
+                channel: {type: [string, 'null'], enum: ['', wechat, alipay, null], description: Whose bill it is. The default is `wechat`.}
+                file: {type: [array, 'null'], maxItems: 250, items: {type: string}, description: "The ids of a bill's uploaded pieces, in order. Without it, the bill is downloaded."}
+                encoding: {type: [string, 'null'], enum: ['', utf-8, gbk, null], description: The file's encoding. The default is UTF-8.}
+                import: {type: [boolean, 'null'], description: "On a day before the account's first in this stack, record trades that were created elsewhere. Each sends `payment.received` or `refund.received`."}
             example: {date: '2027-01-01'}
       responses: &reconciliation
         '200':
@@ -1578,9 +1578,11 @@ paths:
       requestBody: *alipayForm
       responses: *alipayAnswers
 
-x-webhooks:
+webhooks:
   event:
     post:
+      operationId: receiveEvent
+      security: []
       summary: An event, sent to each endpoint that wants its type
       description: Follows Standard Webhooks. Delivery is at least once and in any order.
       parameters:
@@ -1773,7 +1775,7 @@ components:
     Time: {type: string, format: date-time}
     Sheet: {type: string, enum: [orders, refunds, events, cases, dead-letters, audit, transactions, differences, bill, month, statement]}
     Date: {type: string, pattern: '^\d{4}-\d{2}-\d{2}$', description: A day in UTC+8., example: '2027-01-01'}
-    NextCursor: {type: string, nullable: true, minLength: 1, description: Null on the last page. An earlier page may be short or empty.}
+    NextCursor: {type: [string, 'null'], minLength: 1, description: Null on the last page. An earlier page may be short or empty.}
     Actor: {type: string, minLength: 1, description: "An API key's name, or `daozhang:channel`, `daozhang:system`, `daozhang:policy` or `daozhang:buyer`."}
     Merchant: {type: string, pattern: '^[a-z0-9-]{1,32}$', description: "A merchant's name. The first merchant of a stack is `default`.", example: default}
     Channel: {type: string, enum: [wechat, alipay]}
@@ -1813,17 +1815,17 @@ components:
         order_no: {$ref: '#/components/schemas/Number'}
         amount: {$ref: '#/components/schemas/Amount'}
         description: {type: string, minLength: 1, maxLength: 1000, description: "Shown to the buyer. The order keeps it whole; WeChat Pay gets the first 127 bytes, without emoji."}
-        expires_in: {type: integer, nullable: true, minimum: 1, maximum: 1296000, description: Seconds in which to pay. The default is 900. Required for an `.external` method.}
+        expires_in: {type: [integer, 'null'], minimum: 1, maximum: 1296000, description: Seconds in which to pay. The default is 900. Required for an `.external` method.}
         credits: {type: integer, format: int64, minimum: 1, maximum: 1000000000000, description: Granted to `user_id` when the order is paid.}
-        user_id: {type: string, nullable: true, maxLength: 128, description: "Your id for the buyer, by which orders can be listed."}
+        user_id: {type: [string, 'null'], maxLength: 128, description: "Your id for the buyer, by which orders can be listed."}
         metadata:
-          type: object
-          nullable: true
+          type: [object, 'null']
+          additionalProperties: true
           additionalProperties: true
           description: Your own JSON, returned on the order and in its events with sorted keys. Nested at most 10 deep, and at most 8192 bytes without spacing, in which each <, > and & counts as six.
-        return_url: {type: string, nullable: true, maxLength: 2000, description: An http or https URL to which the buyer's page leads back. Arriving there is no proof of payment.}
-        channel_options: {nullable: true, allOf: [{$ref: '#/components/schemas/ChannelOptions'}]}
-        payment: {nullable: true, allOf: [{$ref: '#/components/schemas/StartPayment'}]}
+        return_url: {type: [string, 'null'], maxLength: 2000, description: An http or https URL to which the buyer's page leads back. Arriving there is no proof of payment.}
+        channel_options: {oneOf: [{$ref: '#/components/schemas/ChannelOptions'}, {type: 'null'}]}
+        payment: {oneOf: [{$ref: '#/components/schemas/StartPayment'}, {type: 'null'}]}
     ChannelOptions:
       type: object
       description: |
@@ -1833,71 +1835,66 @@ components:
       additionalProperties: false
       properties:
         wechat:
-          type: object
-          nullable: true
+          type: [object, 'null']
           additionalProperties: false
           properties:
-            attach: {type: string, nullable: true, maxLength: 128, description: Shown in WeChat Pay's bill. The default is `order_no`.}
-            goods_tag: {type: string, nullable: true, maxLength: 32, description: The tag that a coupon asks for.}
-            support_fapiao: {type: boolean, nullable: true, description: "Offers the buyer an e-fapiao, if you have enabled those at WeChat Pay."}
+            attach: {type: [string, 'null'], maxLength: 128, description: Shown in WeChat Pay's bill. The default is `order_no`.}
+            goods_tag: {type: [string, 'null'], maxLength: 32, description: The tag that a coupon asks for.}
+            support_fapiao: {type: [boolean, 'null'], description: "Offers the buyer an e-fapiao, if you have enabled those at WeChat Pay."}
             detail:
-              type: object
-              nullable: true
+              type: [object, 'null']
               additionalProperties: false
               properties:
-                cost_price: {type: integer, format: int64, nullable: true, minimum: 0, maximum: 10000000000, description: The whole receipt in fen.}
-                invoice_id: {type: string, nullable: true, maxLength: 32}
+                cost_price: {type: [integer, 'null'], format: int64, minimum: 0, maximum: 10000000000, description: The whole receipt in fen.}
+                invoice_id: {type: [string, 'null'], maxLength: 32}
                 goods_detail:
-                  type: array
-                  nullable: true
+                  type: [array, 'null']
                   items:
                     type: object
                     additionalProperties: false
                     required: [merchant_goods_id, quantity, unit_price]
                     properties:
                       merchant_goods_id: {type: string, pattern: '^[A-Za-z0-9_-]{1,32}$'}
-                      wechatpay_goods_id: {type: string, nullable: true, maxLength: 32}
-                      goods_name: {type: string, nullable: true, maxLength: 256}
+                      wechatpay_goods_id: {type: [string, 'null'], maxLength: 32}
+                      goods_name: {type: [string, 'null'], maxLength: 256}
                       quantity: {type: integer, minimum: 1, maximum: 2147483647}
                       unit_price: {type: integer, format: int64, minimum: 0, maximum: 10000000000, description: Fen.}
         alipay:
-          type: object
-          nullable: true
+          type: [object, 'null']
           additionalProperties: false
           properties:
-            passback_params: {type: string, nullable: true, maxLength: 512, description: "URL-encoded by you. The default is `order_no`, which Alipay also always gets as `body`."}
+            passback_params: {type: [string, 'null'], maxLength: 512, description: "URL-encoded by you. The default is `order_no`, which Alipay also always gets as `body`."}
             goods_detail:
-              type: array
-              nullable: true
+              type: [array, 'null']
               items:
                 type: object
                 additionalProperties: false
                 required: [goods_id, goods_name, quantity, price]
                 properties:
                   goods_id: {type: string, minLength: 1, maxLength: 32}
-                  alipay_goods_id: {type: string, nullable: true, maxLength: 32}
+                  alipay_goods_id: {type: [string, 'null'], maxLength: 32}
                   goods_name: {type: string, minLength: 1, maxLength: 256}
                   quantity: {type: integer, minimum: 1, maximum: 2147483647}
                   price:
                     description: Yuan, not fen, with at most two decimals. It is returned as a string with two.
                     oneOf: [{type: string}, {type: number, minimum: 0}]
-                  goods_category: {type: string, nullable: true, maxLength: 24}
-                  categories_tree: {type: string, nullable: true, maxLength: 128}
-                  body: {type: string, nullable: true, maxLength: 1000}
-                  show_url: {type: string, nullable: true, maxLength: 400}
+                  goods_category: {type: [string, 'null'], maxLength: 24}
+                  categories_tree: {type: [string, 'null'], maxLength: 128}
+                  body: {type: [string, 'null'], maxLength: 1000}
+                  show_url: {type: [string, 'null'], maxLength: 400}
     StartPayment:
       type: object
       additionalProperties: false
       required: [method]
       properties:
         method: {$ref: '#/components/schemas/Method'}
-        appid: {type: string, nullable: true, description: One of the merchant's appids. The default is the first.}
-        openid: {type: string, nullable: true, pattern: '^[A-Za-z0-9_-]{0,128}$', description: "Required by `wechat.jsapi`, and for it alone: the buyer's openid under the appid."}
-        client_ip: {type: string, nullable: true, description: "Required by `wechat.h5`, and for it alone: the buyer's IPv4 or IPv6 address."}
-        out_trade_no: {type: string, nullable: true, pattern: '^([A-Za-z0-9_*|-]{6,32}|[A-Za-z0-9_]{1,64})?$', description: "Required by the `.external` methods, and for them alone: the trade that you created. WeChat Pay allows 6 to 32 characters, and Alipay up to 64 letters, digits and `_`."}
-        imported: {type: boolean, nullable: true, description: "With an `.external` method, records an old, paid trade without `order.paid`."}
-        amount: {type: integer, format: int64, nullable: true, description: "If given, it must be the order's."}
-        user_id: {type: string, nullable: true, description: "If given, it must be the order's."}
+        appid: {type: [string, 'null'], description: One of the merchant's appids. The default is the first.}
+        openid: {type: [string, 'null'], pattern: '^[A-Za-z0-9_-]{0,128}$', description: "Required by `wechat.jsapi`, and for it alone: the buyer's openid under the appid."}
+        client_ip: {type: [string, 'null'], description: "Required by `wechat.h5`, and for it alone: the buyer's IPv4 or IPv6 address."}
+        out_trade_no: {type: [string, 'null'], pattern: '^([A-Za-z0-9_*|-]{6,32}|[A-Za-z0-9_]{1,64})?$', description: "Required by the `.external` methods, and for them alone: the trade that you created. WeChat Pay allows 6 to 32 characters, and Alipay up to 64 letters, digits and `_`."}
+        imported: {type: [boolean, 'null'], description: "With an `.external` method, records an old, paid trade without `order.paid`."}
+        amount: {type: [integer, 'null'], format: int64, description: "If given, it must be the order's."}
+        user_id: {type: [string, 'null'], description: "If given, it must be the order's."}
 
     Order:
       type: object
@@ -1914,18 +1911,18 @@ components:
         version: {type: integer, minimum: 1, description: "Rises with each change, so it tells an old copy from a new one."}
         description: {type: string}
         user_id: {type: string}
-        metadata: {type: object, additionalProperties: true}
+        metadata: {type: object, additionalProperties: true, additionalProperties: true}
         return_url: {type: string}
         channel_options: {$ref: '#/components/schemas/ChannelOptions'}
         created_at: {$ref: '#/components/schemas/Time'}
         expires_at: {$ref: '#/components/schemas/Time'}
-        paid_at: {type: string, format: date-time, nullable: true, description: The channel's time of the credited payment.}
+        paid_at: {type: [string, 'null'], format: date-time, description: The channel's time of the credited payment.}
         erased_at: {type: string, format: date-time, description: When the buyer's personal data was removed.}
         closed_at: {$ref: '#/components/schemas/Time'}
         close_reason: {type: string, enum: [expired, cancelled, declined], description: Only a charge to a mandate is declined.}
         credits: {type: integer, format: int64, description: What paying it grants.}
         invoice_id: {type: string, description: The invoice that the order pays. Such an order sends no `order.*` event.}
-        fulfilled_at: {type: string, format: date-time, nullable: true}
+        fulfilled_at: {type: [string, 'null'], format: date-time}
         fulfillment_reference: {type: string}
         fulfilled_unpaid: {type: boolean, description: "The goods were granted, and no payment has paid the order."}
         checkout_url: {type: string, pattern: '^https?://', description: The buyer's page. Anyone who has it can see the amount and description.}
@@ -1977,25 +1974,32 @@ components:
         paid_at: {$ref: '#/components/schemas/Time'}
         code_url: {type: string, description: "For `wechat.native` and `alipay.qr`: the text of the QR code."}
         h5_url: {type: string, description: "For `wechat.h5`, `alipay.page` and `alipay.wap`: where to send the buyer's browser."}
-        client_params:
-          description: "Signed, and ready to pass to the channel's client library."
-          oneOf:
-            - title: wechat.jsapi
-              type: object
-              additionalProperties: false
-              required: [appId, timeStamp, nonceStr, package, signType, paySign]
-              properties: {appId: {type: string}, timeStamp: {type: string}, nonceStr: {type: string}, package: {type: string}, signType: {type: string, enum: [RSA]}, paySign: {type: string}}
-            - title: wechat.app
-              type: object
-              additionalProperties: false
-              required: [appId, partnerId, prepayId, package, nonceStr, timeStamp, sign]
-              properties: {appId: {type: string}, partnerId: {type: string}, prepayId: {type: string}, package: {type: string}, nonceStr: {type: string}, timeStamp: {type: string}, sign: {type: string}}
-            - title: alipay.app
-              type: object
-              additionalProperties: false
-              required: [order_string]
-              properties: {order_string: {type: string}}
+        client_params: {description: "Signed, and ready to pass to the channel's client library. Its fields depend on `method`."}
         handle_expires_at: {type: string, format: date-time, description: "After this, start the payment again to get new pay parameters."}
+      oneOf:
+        - {type: object, required: [method], properties: {method: {type: string, enum: [wechat.jsapi]}, client_params: {$ref: '#/components/schemas/JSAPIParams'}}}
+        - {type: object, required: [method], properties: {method: {type: string, enum: [wechat.app]}, client_params: {$ref: '#/components/schemas/AppParams'}}}
+        - {type: object, required: [method], properties: {method: {type: string, enum: [alipay.app]}, client_params: {$ref: '#/components/schemas/AlipayAppParams'}}}
+        - type: object
+          required: [method]
+          properties:
+            method: {type: string, enum: [wechat.native, wechat.h5, wechat.external, wechat.mandate, alipay.qr, alipay.page, alipay.wap, alipay.external, alipay.mandate]}
+            client_params: {not: {}}
+    JSAPIParams:
+      type: object
+      additionalProperties: false
+      required: [appId, timeStamp, nonceStr, package, signType, paySign]
+      properties: {appId: {type: string}, timeStamp: {type: string}, nonceStr: {type: string}, package: {type: string}, signType: {type: string, enum: [RSA]}, paySign: {type: string}}
+    AppParams:
+      type: object
+      additionalProperties: false
+      required: [appId, partnerId, prepayId, package, nonceStr, timeStamp, sign]
+      properties: {appId: {type: string}, partnerId: {type: string}, prepayId: {type: string}, package: {type: string}, nonceStr: {type: string}, timeStamp: {type: string}, sign: {type: string}}
+    AlipayAppParams:
+      type: object
+      additionalProperties: false
+      required: [order_string]
+      properties: {order_string: {type: string}}
     Refund:
       type: object
       additionalProperties: false
@@ -2028,9 +2032,9 @@ components:
         name: {type: string, minLength: 1, maxLength: 100, description: The buyer sees it.}
         amount: {type: integer, format: int64, minimum: 0, maximum: 10000000000, description: Fen for each period.}
         interval: {type: string, enum: [day, month, year]}
-        interval_count: {type: integer, minimum: 1, default: 1, description: A period is at most three years.}
-        trial_days: {type: integer, minimum: 0, maximum: 365, default: 0}
-        grace_days: {type: integer, minimum: 0, maximum: 60, default: 7, description: How long an invoice may be overdue before the subscription ends.}
+        interval_count: {type: integer, minimum: 1, description: The default is 1. A period is at most three years.}
+        trial_days: {type: integer, minimum: 0, maximum: 365}
+        grace_days: {type: integer, minimum: 0, maximum: 60, description: How long an invoice may be overdue before the subscription ends. The default is 7.}
         meters: {type: array, maxItems: 20, items: {$ref: '#/components/schemas/Meter'}}
         mandate_template: {type: string, description: "WeChat Pay's `plan_id` for this plan's mandates, if it is not the account's usual one."}
     Plan:
@@ -2042,9 +2046,9 @@ components:
         name: {type: string, minLength: 1, maxLength: 100, description: The buyer sees it.}
         amount: {type: integer, format: int64, minimum: 0, maximum: 10000000000, description: Fen for each period.}
         interval: {type: string, enum: [day, month, year]}
-        interval_count: {type: integer, minimum: 1, default: 1, description: A period is at most three years.}
-        trial_days: {type: integer, minimum: 0, maximum: 365, default: 0}
-        grace_days: {type: integer, minimum: 0, maximum: 60, default: 7, description: How long an invoice may be overdue before the subscription ends.}
+        interval_count: {type: integer, minimum: 1, description: The default is 1. A period is at most three years.}
+        trial_days: {type: integer, minimum: 0, maximum: 365}
+        grace_days: {type: integer, minimum: 0, maximum: 60, description: How long an invoice may be overdue before the subscription ends. The default is 7.}
         meters: {type: array, maxItems: 20, items: {$ref: '#/components/schemas/Meter'}}
         mandate_template: {type: string, description: "WeChat Pay's `plan_id` for this plan's mandates, if it is not the account's usual one."}
         created_at: {$ref: '#/components/schemas/Time'}
@@ -2058,7 +2062,7 @@ components:
         plan_no: {type: string}
         user_id: {type: string, minLength: 1, maxLength: 128}
         renewal: {$ref: '#/components/schemas/Renewal'}
-        metadata: {type: object, nullable: true, description: "Your own JSON, of at most 8,192 bytes."}
+        metadata: {type: [object, 'null'], additionalProperties: true, description: "Your own JSON, of at most 8,192 bytes."}
         return_url: {type: string, description: Where the buyer goes after paying an invoice.}
     Subscription:
       type: object
@@ -2072,10 +2076,10 @@ components:
         status: {type: string, enum: [INCOMPLETE, TRIALING, ACTIVE, PAST_DUE, PAUSED, CANCELED]}
         version: {type: integer, minimum: 1, description: "It grows with each change, so an older event can be told from a newer."}
         created_at: {$ref: '#/components/schemas/Time'}
-        current_period_start: {type: string, format: date-time, nullable: true, description: "Null until the first payment or the trial."}
-        current_period_end: {type: string, format: date-time, nullable: true, description: "The first moment after the period."}
-        paid_through: {type: string, format: date-time, nullable: true, description: "The end of the last period that was paid for."}
-        covered_through: {type: string, format: date-time, nullable: true, description: "The same, also counting a trial and a period whose invoice was voided by an operator."}
+        current_period_start: {type: [string, 'null'], format: date-time, description: "Null until the first payment or the trial."}
+        current_period_end: {type: [string, 'null'], format: date-time, description: "The first moment after the period."}
+        paid_through: {type: [string, 'null'], format: date-time, description: "The end of the last period that was paid for."}
+        covered_through: {type: [string, 'null'], format: date-time, description: "The same, also counting a trial and a period whose invoice was voided by an operator."}
         cancel_at_period_end: {type: boolean, description: It ends at `covered_through`.}
         cancel_reason: {type: string, enum: [merchant, buyer, unpaid]}
         ended_at: {$ref: '#/components/schemas/Time'}
@@ -2102,7 +2106,7 @@ components:
             signed_at: {$ref: '#/components/schemas/Time'}
             sign_url: {type: string, description: "Where the buyer signs, while they can. Keep it as secret as `manage_url`."}
         manage_url: {type: string, description: "The buyer's page. Whoever has it can cancel, so give it to the buyer alone."}
-        metadata: {type: object}
+        metadata: {type: object, additionalProperties: true}
         return_url: {type: string}
     Invoice:
       type: object
@@ -2137,7 +2141,7 @@ components:
         lapses_at: {type: string, format: date-time, description: "When leaving it open ends the subscription, or undoes the upgrade."}
         paid_at: {$ref: '#/components/schemas/Time'}
         voided_at: {$ref: '#/components/schemas/Time'}
-        fulfilled_at: {type: string, format: date-time, nullable: true, description: "When you confirmed that it was granted."}
+        fulfilled_at: {type: [string, 'null'], format: date-time, description: "When you confirmed that it was granted."}
     SubscriptionFigures:
       type: object
       additionalProperties: false
@@ -2161,7 +2165,7 @@ components:
             additionalProperties: false
             required: [per]
             properties:
-              up_to: {type: integer, format: int64, nullable: true, description: Null in the last tier.}
+              up_to: {type: [integer, 'null'], format: int64, description: Null in the last tier.}
               amount: {type: integer, format: int64, minimum: 0, description: Fen for `per` units.}
               per: {type: integer, format: int64, minimum: 1}
     UsageEvent:
@@ -2270,31 +2274,122 @@ components:
       required: [id, type, timestamp, merchant, data]
       properties:
         id: {type: string, pattern: '^evt_[A-Za-z0-9_]+$', example: evt_H3XJ5WBN2RTD6YFCVP7L_3_0}
-        type: {anyOf: [{$ref: '#/components/schemas/EventType'}, {type: string, enum: [endpoint.test]}]}
+        type: {type: string}
         timestamp: {$ref: '#/components/schemas/Time'}
         merchant: {$ref: '#/components/schemas/Merchant'}
+        data: {description: "What the event is about, as its change left it. Its fields depend on `type`."}
+      oneOf:
+        - $ref: '#/components/schemas/OrderEvent'
+        - $ref: '#/components/schemas/RefundEvent'
+        - $ref: '#/components/schemas/InvoiceEvent'
+        - $ref: '#/components/schemas/SubscriptionEvent'
+        - $ref: '#/components/schemas/CaseEvent'
+        - $ref: '#/components/schemas/UnclaimedPaymentEvent'
+        - $ref: '#/components/schemas/UnclaimedRefundEvent'
+        - $ref: '#/components/schemas/ReconciliationEvent'
+        - $ref: '#/components/schemas/TestEvent'
+    OrderEvent:
+      type: object
+      required: [type, data]
+      properties:
+        type: {type: string, enum: [order.paid, order.closed]}
         data:
           type: object
-          description: "`order` is the order after the change. Money with no order here has none."
           additionalProperties: false
+          required: [order]
+          properties:
+            order: {$ref: '#/components/schemas/Order'}
+    RefundEvent:
+      type: object
+      required: [type, data]
+      properties:
+        type: {type: string, enum: [refund.succeeded, refund.failed]}
+        data:
+          type: object
+          additionalProperties: false
+          required: [order, refund]
           properties:
             order: {$ref: '#/components/schemas/Order'}
             refund: {$ref: '#/components/schemas/Refund'}
-            case: {$ref: '#/components/schemas/Case'}
-            payment: {$ref: '#/components/schemas/ReceivedPayment'}
             subscription: {$ref: '#/components/schemas/Subscription'}
             invoice: {$ref: '#/components/schemas/Invoice'}
+    InvoiceEvent:
+      type: object
+      required: [type, data]
+      properties:
+        type: {type: string, enum: [invoice.opened, invoice.paid, invoice.payment_failed, invoice.voided, subscription.renewal_upcoming, subscription.past_due]}
+        data:
+          type: object
+          additionalProperties: false
+          required: [subscription, invoice]
+          properties:
+            subscription: {$ref: '#/components/schemas/Subscription'}
+            invoice: {$ref: '#/components/schemas/Invoice'}
+    SubscriptionEvent:
+      type: object
+      required: [type, data]
+      properties:
+        type: {type: string, enum: [subscription.activated, subscription.paused, subscription.resumed, subscription.changed, subscription.canceled]}
+        data:
+          type: object
+          additionalProperties: false
+          required: [subscription]
+          properties:
+            subscription: {$ref: '#/components/schemas/Subscription'}
+            invoice: {$ref: '#/components/schemas/Invoice'}
+    CaseEvent:
+      type: object
+      required: [type, data]
+      properties:
+        type: {type: string, enum: [case.opened, case.resolved]}
+        data:
+          type: object
+          additionalProperties: false
+          required: [case]
+          properties:
+            case: {$ref: '#/components/schemas/Case'}
+            order: {$ref: '#/components/schemas/Order'}
+            subscription: {$ref: '#/components/schemas/Subscription'}
+            invoice: {$ref: '#/components/schemas/Invoice'}
+    UnclaimedPaymentEvent:
+      type: object
+      required: [type, data]
+      properties:
+        type: {type: string, enum: [payment.received]}
+        data:
+          type: object
+          additionalProperties: false
+          required: [payment]
+          properties:
+            payment: {$ref: '#/components/schemas/ReceivedPayment'}
+    UnclaimedRefundEvent:
+      type: object
+      required: [type, data]
+      properties:
+        type: {type: string, enum: [refund.received]}
+        data:
+          type: object
+          additionalProperties: false
+          required: [refund]
+          properties:
+            refund: {$ref: '#/components/schemas/Refund'}
+    ReconciliationEvent:
+      type: object
+      required: [type, data]
+      properties:
+        type: {type: string, enum: [reconciliation.finished]}
+        data:
+          type: object
+          additionalProperties: false
+          required: [reconciliation]
+          properties:
             reconciliation: {$ref: '#/components/schemas/Reconciliation'}
-      oneOf:
-        - {title: Order event, properties: {type: {enum: [order.paid, order.closed]}, data: {required: [order], maxProperties: 1}}}
-        - {title: Refund event, properties: {type: {enum: [refund.succeeded, refund.failed]}, data: {required: [order, refund]}}}
-        - {title: Subscription event, properties: {type: {enum: [subscription.activated, subscription.renewal_upcoming, subscription.past_due, subscription.paused, subscription.resumed, subscription.changed, subscription.canceled]}, data: {required: [subscription], maxProperties: 2}}}
-        - {title: Invoice event, properties: {type: {enum: [invoice.opened, invoice.paid, invoice.payment_failed, invoice.voided]}, data: {required: [subscription, invoice], maxProperties: 2}}}
-        - {title: Payment with no order, properties: {type: {enum: [payment.received]}, data: {required: [payment], maxProperties: 1}}}
-        - {title: Refund with no order, properties: {type: {enum: [refund.received]}, data: {required: [refund], maxProperties: 1}}}
-        - {title: Test event, properties: {type: {enum: [endpoint.test]}, data: {maxProperties: 0}}}
-        - {title: Case event, properties: {type: {enum: [case.opened, case.resolved]}, data: {required: [case]}}}
-        - {title: Reconciliation event, properties: {type: {enum: [reconciliation.finished]}, data: {required: [reconciliation], maxProperties: 1}}}
+    TestEvent:
+      type: object
+      required: [type, data]
+      properties:
+        type: {type: string, enum: [endpoint.test]}
+        data: {type: object, additionalProperties: false}
     ReceivedPayment:
       type: object
       description: Money for a trade that has no order here.
@@ -2497,7 +2592,7 @@ components:
             rows_matched: {type: integer, minimum: 0}
             rows: {type: integer, minimum: 0}
             asked: {type: integer, minimum: 0, description: Rows that the channel has been asked about.}
-        report: {nullable: true, description: "Of the last run of the channel's bill, or of a file while there has been none. In an event, of the run that finished.", allOf: [{$ref: '#/components/schemas/Report'}]}
+        report: {description: "Of the last run of the channel's bill, or of a file while there has been none. In an event, of the run that finished.", oneOf: [{$ref: '#/components/schemas/Report'}, {type: 'null'}]}
         file_report: {description: Of a file that was run after the channel's bill., allOf: [{$ref: '#/components/schemas/Report'}]}
     Report:
       type: object
@@ -2572,8 +2667,8 @@ components:
         refund_id: {type: string}
         case_resolved: {type: boolean, description: Its case has been resolved since.}
         bill_line: {type: integer, minimum: 1}
-        bill_amount: {type: integer, format: int64, nullable: true}
-        our_amount: {type: integer, format: int64, nullable: true}
+        bill_amount: {type: [integer, 'null'], format: int64}
+        our_amount: {type: [integer, 'null'], format: int64}
     BillLine:
       type: object
       additionalProperties: false
@@ -2646,7 +2741,7 @@ components:
               withdrawals: {$ref: '#/components/schemas/Movements'}
               other: {$ref: '#/components/schemas/Movements'}
               closing_balance: {$ref: '#/components/schemas/Balance'}
-              difference: {type: integer, nullable: true, description: "Takings less refunds and fees, less what the trade bill settled. Null if the day is not reconciled."}
+              difference: {type: [integer, 'null'], description: "Takings less refunds and fees, less what the trade bill settled. Null if the day is not reconciled."}
               original: {type: string, description: The bill's key in the stack's bucket.}
         missing_days:
           type: array
@@ -2677,7 +2772,7 @@ components:
             settled: {type: integer}
             difference: {type: integer}
             unreconciled_days: {type: array, items: {$ref: '#/components/schemas/Date'}}
-    Balance: {type: integer, nullable: true, description: In fen. Null if no bill states it.}
+    Balance: {type: [integer, 'null'], description: In fen. Null if no bill states it.}
     Movements:
       type: object
       description: Rows of fund-flow bills. The amount is less whatever came back, and so can be negative.

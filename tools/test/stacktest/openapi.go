@@ -26,7 +26,10 @@ var Spec = sync.OnceValues(func() (*openapi3.T, error) {
 	if err != nil {
 		return nil, err
 	}
-	return spec, spec.Validate(context.Background())
+	err = spec.Validate(context.Background())
+	// For 3.1 the library compiles a schema again for every exchange. Its older validator is quick, and knows all that the file uses.
+	spec.OpenAPI = "3.0.3"
+	return spec, err
 })
 
 const fileType = "application/octet-stream"
