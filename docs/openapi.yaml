@@ -1821,7 +1821,6 @@ components:
         metadata:
           type: [object, 'null']
           additionalProperties: true
-          additionalProperties: true
           description: Your own JSON, returned on the order and in its events with sorted keys. Nested at most 10 deep, and at most 8192 bytes without spacing, in which each <, > and & counts as six.
         return_url: {type: [string, 'null'], maxLength: 2000, description: An http or https URL to which the buyer's page leads back. Arriving there is no proof of payment.}
         channel_options: {oneOf: [{$ref: '#/components/schemas/ChannelOptions'}, {type: 'null'}]}
