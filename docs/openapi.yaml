@@ -1910,7 +1910,7 @@ components:
         version: {type: integer, minimum: 1, description: "Rises with each change, so it tells an old copy from a new one."}
         description: {type: string}
         user_id: {type: string}
-        metadata: {type: object, additionalProperties: true, additionalProperties: true}
+        metadata: {type: object, additionalProperties: true}
         return_url: {type: string}
         channel_options: {$ref: '#/components/schemas/ChannelOptions'}
         created_at: {$ref: '#/components/schemas/Time'}
