@@ -2194,7 +2194,7 @@ components:
             properties:
               id: {type: string}
               index: {type: integer, description: "Its position in the batch, from 0."}
-              code: {type: string, enum: [invalid_request, unknown_subscription, unknown_meter, time_out_of_range, subscription_ended, id_in_use]}
+              code: {type: string, enum: [invalid_request, invalid_json, unknown_subscription, unknown_meter, time_out_of_range, subscription_ended, id_in_use]}
               field: {type: string}
               message: {type: string}
     Usage:

@@ -49,13 +49,14 @@ func readBody(request *http.Request, most int) ([]byte, error) {
 
 // decodeBody reads an empty body as an object with no fields.
 func decodeBody[Body any](request *http.Request) (body Body, err error) {
-	most := maxBodyBytes
+	most, options := maxBodyBytes, []strictjson.Options(nil)
 	switch into := any(&body).(type) {
 	case *fileBody:
 		*into, err = readBody(request, reconcile.MaxUploadBytes)
 		return body, err
 	case *usageBatch:
-		most = maxUsageBytes
+		// Each event is decoded again on its own, and strictly, so that a bad one does not fail the others.
+		most, options = maxUsageBytes, []strictjson.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), eventsOnce}
 	}
 	raw, err := readBody(request, most)
 	if err != nil {
@@ -67,13 +68,21 @@ func decodeBody[Body any](request *http.Request) (body Body, err error) {
 	if raw[0] != '{' {
 		return body, invalidJSON("it does not begin with {")
 	}
-	return body, decodeObject(raw, &body)
+	return body, decodeObject(raw, &body, options...)
 }
+
+// eventsOnce refuses a second list of events, which would otherwise take the place of the first.
+var eventsOnce = strictjson.WithUnmarshalers(strictjson.UnmarshalFromFunc(func(_ *jsontext.Decoder, events *[]jsontext.Value) error {
+	if *events != nil {
+		return &jsontext.SyntacticError{JSONPointer: "/events", Err: jsontext.ErrDuplicateName}
+	}
+	return errors.ErrUnsupported
+}))
 
 // decodeObject, unlike encoding/json, refuses a repeated name, a name in another case and text that is not UTF-8.
 // Any of those could make us read another amount than the merchant's own code checked.
-func decodeObject[T any](raw []byte, into *T) error {
-	return explainJSON(strictjson.Unmarshal(raw, into, strictjson.RejectUnknownMembers(true)))
+func decodeObject[T any](raw []byte, into *T, options ...strictjson.Options) error {
+	return explainJSON(strictjson.Unmarshal(raw, into, append(options, strictjson.RejectUnknownMembers(true))...))
 }
 
 var kindNames = map[reflect.Kind]string{

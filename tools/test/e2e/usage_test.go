@@ -131,6 +131,7 @@ func TestABadUsageEventIsRefusedByNameAndAlone(t *testing.T) {
 			{event("undated", `"quantity": 1, "at": "yesterday"`), "undated", "invalid_request", "at"},
 			{event("extra", `"quantity": 1, "model": "m"`), "extra", "invalid_request", "model"},
 			{event("twice", `"quantity": 1, "quantity": 2`), "twice", "invalid_request", "quantity"},
+			{event("cut", `"quantity": 1, "reference": "\ud83d"`), "cut", "invalid_json", ""},
 			{event("used", `"quantity": 2`), "used", "id_in_use", "id"},
 			{event("good", `"quantity": 2`), "good", "id_in_use", "id"},
 			{event("", `"quantity": 1`), "", "invalid_request", "id"},
@@ -152,7 +153,9 @@ func TestABadUsageEventIsRefusedByNameAndAlone(t *testing.T) {
 			}
 		}
 		wantUsageSoFar(w, "S1", 11, 0)
-		_, err := postUsage(w, make([]struct{}, 1001)...)
+		_, err := client.Do[wire.UsageReceipt](t.Context(), w.Merchant, http.MethodPost, "/v1/usage", []byte(`{"events": [1], "events": []}`))
+		WantRefusal(t, err, http.StatusBadRequest, "invalid_request")
+		_, err = postUsage(w, make([]struct{}, 1001)...)
 		if refusal := WantRefusal(t, err, http.StatusBadRequest, "invalid_request"); refusal.Field != "events" {
 			t.Errorf("an oversized batch got %v", refusal)
 		}
