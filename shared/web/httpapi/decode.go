@@ -76,7 +76,7 @@ var eventsOnce = strictjson.WithUnmarshalers(strictjson.UnmarshalFromFunc(func(_
 	if *events != nil {
 		return &jsontext.SyntacticError{JSONPointer: "/events", Err: jsontext.ErrDuplicateName}
 	}
-	return errors.ErrUnsupported
+	return strictjson.SkipFunc
 }))
 
 // decodeObject, unlike encoding/json, refuses a repeated name, a name in another case and text that is not UTF-8.
