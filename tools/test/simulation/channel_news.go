@@ -139,3 +139,12 @@ func (c *channelModel) ReadBill(_ context.Context, from io.Reader, _ string, eac
 	}
 	return summary, err
 }
+
+// DownloadFundBill has none to give, since a fund-flow bill changes no record that the checks look at.
+func (c *channelModel) DownloadFundBill(context.Context, payment.Date, io.Writer) error {
+	return channel.ErrNoFundBills
+}
+
+func (c *channelModel) ReadFundBill(context.Context, io.Reader) (bill.Funds, error) {
+	return bill.Funds{}, channel.ErrNoFundBills
+}

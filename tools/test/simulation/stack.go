@@ -29,6 +29,7 @@ var (
 	deliverFunction    = function{"deliver", 30 * time.Second}
 	compensateFunction = function{"compensate", 55 * time.Second}
 	reconcileFunction  = function{"reconcile", 8 * time.Minute}
+	billingFunction    = function{"billing", time.Minute}
 )
 
 // process is one invocation. Once it has crashed, none of its calls has any effect and nobody hears its answer.
@@ -86,6 +87,7 @@ func (w *world) deploy() {
 	s.consumers = map[engine.Queue]*consumer{
 		engine.RetryQueue: {function: &updateFunction}, engine.ChannelQueue: {function: &channelFunction},
 		engine.DeliveryQueue: {function: &deliverFunction}, engine.ReconcileQueue: {function: &reconcileFunction},
+		engine.BillingQueue: {function: &billingFunction},
 	}
 
 	w.compensate()
