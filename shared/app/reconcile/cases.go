@@ -2,10 +2,12 @@ package reconcile
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"daozhang/shared/app/cases"
+	"daozhang/shared/engine/table"
 	"daozhang/shared/rules/bill"
 	"daozhang/shared/rules/payment"
 )
@@ -65,14 +67,21 @@ func (r *Reconciler) openCase(ctx context.Context, key DayKey, d *bill.Differenc
 		Subject: d.Subject(), TradeNo: d.OutTradeNo, RefundNo: d.OutRefundNo, Amount: d.Amount(),
 		Reason: fmt.Sprintf("%s: %s", key.Date, d.Explain()), Unfulfilled: d.Kind == bill.Unfulfilled,
 	}
-	if d.OrderNo == "" {
-		return r.flagStandalone(ctx, payment.Case{Merchant: key.Merchant, Subject: flag.Subject, TradeNo: flag.TradeNo, RefundNo: flag.RefundNo, Amount: flag.Amount, Reason: flag.Reason})
+	if d.OrderNo != "" {
+		order, err := r.Orders.Decide(ctx, key.Merchant, d.OrderNo, payment.ActorSystem, flag)
+		if opened := flag.CaseIn(&order); opened != nil {
+			id = opened.ID
+		}
+		if !isLost(err) {
+			return id, err
+		}
 	}
-	order, err := r.Orders.Decide(ctx, key.Merchant, d.OrderNo, payment.ActorSystem, flag)
-	if opened := flag.CaseIn(&order); opened != nil {
-		id = opened.ID
-	}
-	return id, err
+	return r.flagStandalone(ctx, payment.Case{Merchant: key.Merchant, Subject: flag.Subject, TradeNo: flag.TradeNo, RefundNo: flag.RefundNo, Amount: flag.Amount, Reason: flag.Reason})
+}
+
+// isLost reports whether an order could not be changed because it is gone, or its invoice is. That must not stop the day's report.
+func isLost(err error) bool {
+	return payment.IsKind(err, payment.NotFound) || errors.Is(err, table.ErrNotFound)
 }
 
 // clearCases resolves the day's cases that are not among those found by the run in progress, or else carries them on.
@@ -103,5 +112,8 @@ func (r *Reconciler) clearCase(ctx context.Context, merchant payment.Merchant, i
 		return r.Cases.Clear(ctx, merchant, id, note)
 	}
 	_, err = r.Orders.Decide(ctx, merchant, found.OrderNo, payment.ActorSystem, payment.Unflag{CaseID: id, Note: note})
+	if isLost(err) {
+		return nil
+	}
 	return err
 }

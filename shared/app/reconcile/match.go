@@ -36,7 +36,8 @@ func (r *Reconciler) matchPart(ctx context.Context, task *Task, day *Day) error 
 	if within := r.Orders.Policy.FulfillWithin; within > 0 {
 		run.Rules.FulfilledBy = run.Rules.TakenAt.Add(-within)
 	}
-	result, err := bill.Match(&run.Rules, part, packed, earlier, dayBooks{ctx, r.Engine.Store, day.DayKey})
+	goods := &bill.GoodsCheck{Channel: day.Channel, Records: goodsRecords{ctx, r.Orders, day.Merchant}}
+	result, err := bill.Match(&run.Rules, part, packed, earlier, checkedBooks{dayBooks{ctx, r.Engine.Store, day.DayKey}, goods})
 	if err != nil {
 		return fmt.Errorf("match part %d of %s: %w", run.PartsDone+1, day.Date, err)
 	}
@@ -48,6 +49,9 @@ func (r *Reconciler) matchPart(ctx context.Context, task *Task, day *Day) error 
 	}
 	if lacking != nil {
 		return r.repair(ctx, task, day, lacking)
+	}
+	if err := goods.AddTo(&result); err != nil {
+		return fmt.Errorf("check the grants and invoices of %s: %w", day.Date, err)
 	}
 	return r.keepResult(ctx, day, result)
 }

@@ -3,12 +3,13 @@ package bill
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"daozhang/shared/rules/payment"
 )
 
-// DifferenceKind says how the bill, our books and the merchant's fulfilment disagree.
+// DifferenceKind says how the bill, our books and what was granted disagree.
 type DifferenceKind string
 
 // The kinds of difference.
@@ -22,6 +23,13 @@ const (
 	Unfulfilled       DifferenceKind = "unfulfilled"
 	FulfilledUnpaid   DifferenceKind = DifferenceKind(payment.EntryFulfilledUnpaid)
 	FulfilledRefunded DifferenceKind = DifferenceKind(payment.EntryFulfilledRefunded)
+	GrantMissing      DifferenceKind = "grant_missing"
+	GrantDiffers      DifferenceKind = "grant_differs"
+	GrantUnpaid       DifferenceKind = "grant_unpaid"
+	GrantDuplicate    DifferenceKind = "grant_duplicate"
+	InvoiceUnpaid     DifferenceKind = "invoice_unpaid"
+	InvoiceDiffers    DifferenceKind = "invoice_differs"
+	InvoiceDuplicate  DifferenceKind = "invoice_duplicate"
 )
 
 // Difference is one disagreement. It is stored and shown in this form.
@@ -42,6 +50,23 @@ type Difference struct {
 	BillAmount    *payment.Fen `json:"bill_amount"`
 	// OurAmount is nil if we hold nothing, or hold it in another currency.
 	OurAmount *payment.Fen `json:"our_amount"`
+	InvoiceID string       `json:"invoice_id,omitzero"`
+	// InvoiceAmount is set where the payment is for another amount.
+	InvoiceAmount payment.Fen `json:"invoice_amount,omitzero"`
+	// CreditsBought and CreditsGranted are set on a difference about a grant.
+	CreditsBought  int64 `json:"credits_bought,omitzero"`
+	CreditsGranted int64 `json:"credits_granted,omitzero"`
+}
+
+// sortDifferences puts them in the order of the bill's lines, after those that have none.
+func sortDifferences(differences []Difference) {
+	slices.SortFunc(differences, func(a, b Difference) int {
+		if a.BillLine != b.BillLine {
+			return a.BillLine - b.BillLine
+		}
+		return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.OrderNo, b.OrderNo),
+			cmp.Compare(a.TransactionID+a.RefundID, b.TransactionID+b.RefundID), cmp.Compare(a.CreditsGranted, b.CreditsGranted))
+	})
 }
 
 // differenceOf describes what either side holds. One of row and entry may be nil.
@@ -54,9 +79,11 @@ func differenceOf(kind DifferenceKind, row *Row, entry *payment.Entry) Differenc
 		}
 		switch entry.Kind {
 		case payment.EntryPayment:
-			d.TransactionID = entry.ID
+			d.TransactionID, d.InvoiceID = entry.ID, entry.Buys.Invoice
 		case payment.EntryRefund:
 			d.RefundID = entry.ID
+		case payment.EntryGrant:
+			d.OurAmount, d.CreditsGranted = nil, int64(entry.Amount)
 		case payment.EntryFulfilledUnpaid, payment.EntryFulfilledRefunded, payment.EntryRefundNo:
 		}
 	}
@@ -76,6 +103,8 @@ func (d *Difference) Subject() string {
 		return fmt.Sprintf("%s refund %s", d.Kind, d.RefundID)
 	case d.TransactionID != "":
 		return fmt.Sprintf("%s payment %s", d.Kind, d.TransactionID)
+	case d.Kind == GrantUnpaid || d.Kind == GrantDuplicate:
+		return fmt.Sprintf("%s order %s", d.Kind, d.OrderNo)
 	}
 	return string(d.Kind)
 }
@@ -117,11 +146,28 @@ func (d *Difference) Explain() string {
 		}
 		return what + " is in the bill more than once"
 	case Unfulfilled:
+		if d.InvoiceID != "" {
+			return fmt.Sprintf("invoice %s is paid, and its fulfilment has not been confirmed", d.InvoiceID)
+		}
 		return "the order is paid, and its fulfilment has not been confirmed"
 	case FulfilledUnpaid:
 		return "the order was fulfilled and is not paid"
 	case FulfilledRefunded:
 		return "the order was fulfilled and has been refunded in full"
+	case GrantMissing:
+		return fmt.Sprintf("%s bought %d credits, and their grant is missing", what, d.CreditsBought)
+	case GrantDiffers:
+		return fmt.Sprintf("%s bought %d credits, and %d were granted", what, d.CreditsBought, d.CreditsGranted)
+	case GrantUnpaid:
+		return fmt.Sprintf("%d credits were granted for order %s, which is not a paid top-up", d.CreditsGranted, d.OrderNo)
+	case GrantDuplicate:
+		return fmt.Sprintf("%d credits were granted for order %s apart from its own grant", d.CreditsGranted, d.OrderNo)
+	case InvoiceUnpaid:
+		return fmt.Sprintf("%s paid invoice %s, which is not recorded as paid", what, d.InvoiceID)
+	case InvoiceDiffers:
+		return fmt.Sprintf("%s paid invoice %s, which is for another amount, %s yuan", what, d.InvoiceID, d.InvoiceAmount.Yuan())
+	case InvoiceDuplicate:
+		return fmt.Sprintf("%s paid invoice %s, which is recorded as paid by another order", what, d.InvoiceID)
 	}
 	return string(d.Kind)
 }

@@ -1,7 +1,6 @@
 package bill
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -138,12 +137,7 @@ func Match(rules *Rules, part Part, packed []byte, earlier Carry, books Books) (
 	if err == nil {
 		err = m.lookUpRest(books)
 	}
-	slices.SortFunc(m.Differences, func(a, b Difference) int {
-		if a.BillLine != b.BillLine {
-			return a.BillLine - b.BillLine
-		}
-		return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.OrderNo, b.OrderNo), cmp.Compare(a.TransactionID+a.RefundID, b.TransactionID+b.RefundID))
-	})
+	sortDifferences(m.Differences)
 	slices.SortFunc(m.Unpaid, func(a, b UnpaidRefund) int { return a.Line - b.Line })
 	return m.Result, err
 }
@@ -202,7 +196,7 @@ func (m *matcher) review(entry *payment.Entry) {
 		m.pair(entry)
 	case payment.EntryFulfilledUnpaid, payment.EntryFulfilledRefunded:
 		m.differ(DifferenceKind(entry.Kind), nil, entry)
-	case payment.EntryRefundNo:
+	case payment.EntryRefundNo, payment.EntryGrant:
 	}
 }
 

@@ -2,6 +2,7 @@ package payment
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -16,6 +17,9 @@ const (
 	EntryFulfilledUnpaid   EntryKind = "fulfilled_unpaid"
 	EntryFulfilledRefunded EntryKind = "fulfilled_refunded"
 	EntryRefundNo          EntryKind = "refund_no"
+	// EntryGrant is not derived from an order. It is a top-up's own entry in a user's credits, which is filed under
+	// its day so that it is found even if its order is lost. It has no ID, and its Amount is credits.
+	EntryGrant EntryKind = "top_up"
 )
 
 // EntryKey identifies an entry. ID is the channel's id of the payment or refund, or else is made from the order's id.
@@ -46,6 +50,30 @@ type Entry struct {
 	Unfulfilled bool `json:"unfulfilled,omitzero"`
 	// DuplicateCase is the open case of a payment whose order was already paid.
 	DuplicateCase string `json:"duplicate_case,omitzero"`
+	// Buys is set on the payment that paid a top-up or an invoice's order.
+	Buys Goods `json:"buys,omitzero"`
+	// Account and Cause are the key of an EntryGrant.
+	Account string `json:"account,omitzero"`
+	Cause   string `json:"cause,omitzero"`
+}
+
+// Goods are what a payment bought that is recorded here too: credits, or an invoice.
+type Goods struct {
+	Credits Credits `json:"credits,omitzero"`
+	Invoice string  `json:"invoice,omitzero"`
+	// Settles is how much of the invoice the payment stands for: its own amount, unless a person accepted it for the order's.
+	Settles Fen `json:"settles,omitzero"`
+}
+
+func (o *Order) goodsOf(credited *Payment) Goods {
+	goods := Goods{Credits: o.Credits, Invoice: o.Invoice}
+	if o.Invoice != "" {
+		goods.Settles = credited.Receipt.Amount
+		if slices.ContainsFunc(o.Cases, func(c Case) bool { return c.Payment == credited.Index && c.Resolution.Action == ActionAccept }) {
+			goods.Settles = o.Amount
+		}
+	}
+	return goods
 }
 
 // Entries are the order's lines of the journal.
@@ -58,7 +86,7 @@ func (o *Order) Entries() (entries []Entry) {
 		entry := paymentEntry(o.Merchant, p.Trade, *p.Receipt)
 		entry.OrderNo = o.No
 		if p.Biz == BizProcessed {
-			entry.Fulfilled = o.Fulfilled()
+			entry.Buys, entry.Fulfilled = o.goodsOf(p), o.Fulfilled()
 			entry.Unfulfilled = !o.Fulfilled() && o.Credits.Amount == 0 && !p.imported() && o.Refundable(p) > 0
 		}
 		if c := find(o.Cases, func(c Case) bool { return c.Kind == CaseDuplicate && c.Payment == i && c.Status() == CaseOpen }); c != nil {
