@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -26,7 +27,7 @@ import (
 type devFlags struct {
 	port                      uint16
 	bind, info, keyMode, logs string
-	rehearse, data            string
+	rehearse, data, now       string
 	webhooks, settings        []string
 	merchants                 []string
 	mandates                  string
@@ -42,6 +43,7 @@ func devCommand() *cobra.Command {
 		Example: "  daozhang dev --webhook http://127.0.0.1:3000/hooks\n" +
 			"  daozhang dev --port 0 --info dev.json --set UnexpectedPayments=refund\n" +
 			"  daozhang dev --data .daozhang\n" +
+			"  daozhang dev --now 2030-01-31T09:00:00+08:00\n" +
 			"  daozhang dev --merchant tea --merchant silk --partner",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -53,6 +55,7 @@ func devCommand() *cobra.Command {
 	flags.StringVar(&chosen.bind, "bind", "127.0.0.1", "listen on this `ADDRESS`, such as Docker's bridge")
 	flags.StringVar(&chosen.info, "info", "", "write the URLs and keys to `FILE` when ready (default daozhang/dev.json in your cache folder)")
 	flags.StringVar(&chosen.data, "data", "", "keep the keys and all state in `DIR`, and go on from what is there")
+	flags.StringVar(&chosen.now, "now", "", "start the clock at this RFC 3339 `TIME`; POST /sim/clock moves it on")
 	flags.StringArrayVar(&chosen.webhooks, "webhook", nil, "send every event to `URL`; may be repeated")
 	flags.StringArrayVar(&chosen.settings, "set", nil, "override a template parameter, as `Parameter=Value`; may be repeated")
 	flags.StringVar(&chosen.keyMode, "key-mode", string(wechatsim.KeyModePublicKey), "the `MODE` in which the simulator signs: public_key, certificate or mixed")
@@ -123,7 +126,7 @@ func (f devFlags) run(ctx context.Context, stdout, stderr io.Writer) error {
 	if f.logs == "json" {
 		welcomeTo = stderr
 	}
-	if err = f.welcome(welcomeTo, stack.Info, infoPath, options.Parameters["Console"] != "off"); err == nil && f.data != "" {
+	if err = f.welcome(welcomeTo, stack, infoPath, options.Parameters["Console"] != "off"); err == nil && f.data != "" {
 		err = stack.KeepSaving(ctx)
 	} else if err == nil {
 		<-ctx.Done()
@@ -139,6 +142,15 @@ func (f devFlags) options(stdout io.Writer) (devstack.Options, error) {
 	}
 	if !slices.Contains([]wechatsim.KeyMode{wechatsim.KeyModePublicKey, wechatsim.KeyModeCertificate, wechatsim.KeyModeMixed}, options.KeyMode) {
 		return options, fmt.Errorf("--key-mode %q must be public_key, certificate or mixed", f.keyMode)
+	}
+	if f.now != "" {
+		var err error
+		if options.Now, err = time.Parse(time.RFC3339, f.now); err != nil {
+			return options, fmt.Errorf("--now %q must be an RFC 3339 time, such as 2030-01-31T09:00:00+08:00", f.now)
+		}
+		if err := devstack.CheckTime(options.Now); err != nil {
+			return options, fmt.Errorf("--now %s: %w", f.now, err)
+		}
 	}
 	switch f.logs {
 	case "text":

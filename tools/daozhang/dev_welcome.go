@@ -8,8 +8,10 @@ import (
 	"path/filepath"
 	"strings"
 	"text/template"
+	"time"
 
 	"daozhang/tools/local/devstack"
+	"daozhang/tools/simkit"
 )
 
 // The commands name their trade themselves, so that they can be pasted with no editing and no JSON tool.
@@ -17,6 +19,7 @@ var welcomeText = template.Must(template.New("welcome").Parse(`daozhang is ready
 
   API             {{.APIURL}}/v1
   Simulator       {{.SimURL}}/sim/ (pay there, or make your browser a phone, WeChat or Alipay's app)
+  Clock           {{.Now}} (POST {"advance": "744h"} to {{.SimURL}}/sim/clock)
 {{- if .Console}}
   Console         {{.APIURL}}/console (sign in with {{if .Setup}}the ops key that setup makes{{else}}the operator key{{end}})
 {{- end}}
@@ -56,16 +59,18 @@ Create an order, pay it as the buyer, and see what became of it:
 {{end}}
 `))
 
-func (f devFlags) welcome(out io.Writer, info devstack.Info, infoPath string, console bool) error {
+func (f devFlags) welcome(out io.Writer, stack *devstack.Stack, infoPath string, console bool) error {
+	info := stack.Info
 	listening, err := netip.ParseAddrPort(info.ListenAddress)
 	if err != nil {
 		return err
 	}
 	page := struct {
 		devstack.Info
-		InfoPath, KeptIn, Webhooks, Selector, Handout, Setup, SetupAlipay string
-		Console, Exposed                                                  bool
+		InfoPath, KeptIn, Webhooks, Selector, Handout, Setup, SetupAlipay, Now string
+		Console, Exposed                                                       bool
 	}{
+		Now:  stack.Now().In(simkit.China).Format(time.RFC3339),
 		Info: info, InfoPath: printable(infoPath), Webhooks: cmp.Or(printable(strings.Join(f.webhooks, ", ")), "none; add --webhook URL"),
 		KeptIn: cmp.Or(printable(f.data), "memory"), Selector: printable(devSelector(f.info)), Console: console, Exposed: !listening.Addr().IsLoopback(),
 	}

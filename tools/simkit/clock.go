@@ -34,7 +34,7 @@ func (c *Clock) Now() time.Time { return time.Now().Round(0).Add(c.Offset()) }
 func (c *Clock) MoveTo(t time.Time) time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	by := max(time.Until(t.Round(0))-c.offset, 0)
+	by := max(t.Sub(time.Now().Round(0).Add(c.offset)), 0)
 	c.offset += by
 	for moved := range c.sleepers {
 		select {

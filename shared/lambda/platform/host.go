@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-lambda-go/lambda"
 	"github.com/aws/aws-lambda-go/lambdacontext"
@@ -18,11 +19,24 @@ import (
 	"daozhang/shared/support/telemetry"
 )
 
-// Host is a function's only way to its environment, its log and the network.
+// Host is a function's only way to its environment, its log, the network and the time.
 type Host struct {
 	LookupEnv func(name string) (string, bool)
 	Logs      io.Writer
 	Dial      outbound.Dialer
+	// ClockOffset sets the time of business apart from the real one. Only the local stack gives one, and no setting can.
+	ClockOffset func() time.Duration
+}
+
+// Now is the time of business, at the precision that is stored and shown. Signatures and timeouts go by the real clock.
+func (h Host) Now() time.Time { return time.Now().Add(h.Ahead()).UTC().Truncate(time.Millisecond) }
+
+// Ahead is how far Now is ahead of the real clock.
+func (h Host) Ahead() time.Duration {
+	if h.ClockOffset == nil {
+		return 0
+	}
+	return h.ClockOffset()
 }
 
 // Function builds a handler. One call is one cold start.

@@ -74,6 +74,8 @@ func (s *Stack) openAccounts(url string) error {
 		if err := view.startSimulators(url, merchant.SubMerchant); err != nil {
 			return err
 		}
+		account.Sim.SetClock(s.clock)
+		account.Alipay.SetClock(s.clock)
 		account.Info = view.newInfo(url)
 	}
 	s.Account = s.Accounts[0]

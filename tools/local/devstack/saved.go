@@ -20,6 +20,7 @@ import (
 
 	"daozhang/shared/rules/payment"
 	"daozhang/tools/daozhang/backup"
+	"daozhang/tools/simkit"
 )
 
 const (
@@ -32,6 +33,8 @@ type saved struct {
 	URL      string         `json:"url"`
 	Mark     payment.Mark   `json:"mark"`
 	Accounts []savedAccount `json:"accounts"`
+	// ClockOffset is how far the stack's clock is ahead of the real one.
+	ClockOffset simkit.Duration `json:"clock_offset,omitzero"`
 	// Secrets are as they stand, and Configured as the options made them.
 	Secrets    map[string]string `json:"secrets"`
 	Configured map[string]string `json:"configured"`
@@ -152,7 +155,7 @@ func (s *Stack) capture(ctx context.Context, folder string) error {
 	if err != nil {
 		return err
 	}
-	state := saved{URL: s.Info.SimURL, Mark: manifest.Mark, Configured: s.configuredSecrets}
+	state := saved{URL: s.Info.SimURL, Mark: manifest.Mark, Configured: s.configuredSecrets, ClockOffset: simkit.Duration(s.clock.Offset())}
 	if state.Secrets, err = s.secretValues(ctx); err != nil {
 		return err
 	}

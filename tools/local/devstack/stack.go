@@ -93,6 +93,8 @@ type Options struct {
 	Merchants []MerchantOptions
 	// Data, unless it is nil, is where the stack resumes from, and what Save writes to.
 	Data *DataFolder
+	// Now, unless it is zero, is where the clock starts. A saved clock that is later stays as it is.
+	Now time.Time
 }
 
 // Stack is a running product, as one merchant sees it: the default one, unless it came from As.
@@ -112,6 +114,12 @@ type common struct {
 
 	configuredSecrets map[string]string
 	posts             atomic.Int64
+
+	clock *simkit.Clock
+	// moving holds a token while the clock is being moved. That guards swept, which says that a jump has run the schedules.
+	moving chan struct{}
+	swept  bool
+	jump   atomic.Pointer[jump]
 }
 
 // Start returns once the stack is ready for requests.
@@ -130,7 +138,13 @@ func Start(ctx context.Context, options Options) (_ *Stack, err error) {
 	if err != nil {
 		return nil, err
 	}
+	s.clock, s.moving = new(simkit.Clock), make(chan struct{}, 1)
+	if !options.Now.IsZero() {
+		s.clock = simkit.NewClock(time.Until(options.Now))
+	}
 	if last != nil {
+		s.clock = simkit.NewClock(time.Duration(last.ClockOffset))
+		s.clock.MoveTo(options.Now)
 		options.Parameters = maps.Clone(options.Parameters)
 		options.Parameters["Mark"] = string(last.Mark)
 	}
@@ -141,7 +155,11 @@ func Start(ctx context.Context, options Options) (_ *Stack, err error) {
 			continue
 		}
 		factories[name] = func(env map[string]string) (lambda.Handler, error) {
-			return function(platform.Host{Logs: options.Logs, Dial: options.Dial, LookupEnv: Variables(env).Lookup})
+			host := platform.Host{Logs: watchedLog{options.Logs, s, name}, Dial: options.Dial, LookupEnv: Variables(env).Lookup, ClockOffset: s.clock.Offset}
+			if name == "DeliverFunction" {
+				host.Dial = s.dialEndpoint
+			}
+			return function(host)
 		}
 	}
 	cloud := localcloud.Options{
@@ -175,6 +193,7 @@ func Start(ctx context.Context, options Options) (_ *Stack, err error) {
 
 	mux := http.NewServeMux()
 	s.mountSimulators(mux)
+	s.mountClock(mux)
 	mux.HandleFunc("GET "+environmentPath, s.serveEnvironments)
 	mux.Handle("/", s.Cloud)
 	s.server = &http.Server{Handler: simkit.AsChosenBrowser(wechatsim.WithBridge(mux)), ReadHeaderTimeout: time.Minute}

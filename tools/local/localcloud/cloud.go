@@ -69,6 +69,7 @@ type Cloud struct {
 	concurrencyQuota    atomic.Int32
 	secretDrafts        secretDrafts
 	writes              writeGate
+	haste               haste
 }
 
 // Start creates the stack's resources and starts its mappings and schedules. It refuses a template

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -53,9 +54,21 @@ type alarm struct {
 	mu      sync.Mutex
 	times   []time.Time // ascending
 	changed chan struct{}
+	// ringing lasts from a wait's return until the poller waits again.
+	ringing bool
+	stirs   *atomic.Int64
 }
 
-func newAlarm() *alarm { return &alarm{changed: make(chan struct{}, 1)} }
+func (c *Cloud) newAlarm() *alarm {
+	return &alarm{changed: make(chan struct{}, 1), stirs: &c.haste.stirs}
+}
+
+// quietFor reports whether the poller is waiting, and will be for longer than d.
+func (a *alarm) quietFor(d time.Duration) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return !a.ringing && (len(a.times) == 0 || time.Until(a.times[0]) > d)
+}
 
 // set adds a time at which to ring.
 func (a *alarm) set(t time.Time) {
@@ -64,6 +77,7 @@ func (a *alarm) set(t time.Time) {
 	if i, present := slices.BinarySearchFunc(a.times, t, time.Time.Compare); !present {
 		a.times = slices.Insert(a.times, i, t)
 	}
+	a.stirs.Add(1)
 	select {
 	case a.changed <- struct{}{}:
 	default:
@@ -93,7 +107,7 @@ func (a *alarm) takeDue() (due bool, next <-chan time.Time) {
 	for len(a.times) > 0 && !a.times[0].After(time.Now()) {
 		a.times, due = a.times[1:], true
 	}
-	if !due && len(a.times) > 0 {
+	if a.ringing = due; !due && len(a.times) > 0 {
 		next = time.After(time.Until(a.times[0]))
 	}
 	return due, next

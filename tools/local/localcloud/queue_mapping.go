@@ -45,7 +45,7 @@ func (c *Cloud) addQueueMapping(f *function, event samtemplate.QueueEvent) error
 	c.queues = append(c.queues, &queueMapping{
 		cloud: c, function: f, event: event, queue: queue,
 		client:  sqs.NewFromConfig(c.kumoConfig()),
-		visible: newAlarm(),
+		visible: c.newAlarm(),
 		slots:   make(chan struct{}, event.Scaling.MaxConcurrency),
 	})
 	return nil

@@ -27,7 +27,7 @@ const (
 // An sqsEntry is one entry of a batch, or the same fields of a plain call.
 type sqsEntry struct {
 	ID                              string
-	MessageBody                     string
+	MessageBody, ReceiptHandle      string
 	DelaySeconds, VisibilityTimeout int
 }
 
@@ -58,8 +58,17 @@ func (c *Cloud) planSQS(r *request) (plan, error) {
 			if input.action == "SendMessage" && c.droppingSends.Load() {
 				return input.pretendSent()
 			}
+			queue, unknown := c.queueByARN(arn)
+			if unknown == nil && c.haste.on() {
+				if held, err := c.holdBack(r.http.Context(), queue, input); err != nil {
+					return r.refuse(err)
+				} else if held {
+					return input.pretendSent()
+				}
+				r.Body = longPoll.ReplaceAll(r.Body, []byte(`"WaitTimeSeconds":0`))
+			}
 			answer := r.forward()
-			if queue, err := c.queueByARN(arn); err == nil && answer.Code == http.StatusOK {
+			if unknown == nil && answer.Code == http.StatusOK {
 				c.noteQueueCall(queue, input)
 			}
 			return answer
@@ -67,7 +76,10 @@ func (c *Cloud) planSQS(r *request) (plan, error) {
 	}, nil
 }
 
-var validEntryID = regexp.MustCompile(`^[\w-]{1,80}$`)
+var (
+	validEntryID = regexp.MustCompile(`^[\w-]{1,80}$`)
+	longPoll     = regexp.MustCompile(`"WaitTimeSeconds":[0-9]+`)
+)
 
 func (input sqsRequest) validate() error {
 	const invalidValue = "InvalidParameterValue"
@@ -116,8 +128,10 @@ func (c *Cloud) noteQueueCall(queue samtemplate.Queue, input sqsRequest) {
 		switch input.action {
 		case "SendMessage":
 			c.wakeQueueMappings(queue.ARN, now.Add(seconds(cmp.Or(entry.DelaySeconds, queue.DelaySeconds))))
+			c.haste.note(hiddenMessage{queue: queue, body: entry.MessageBody}, seconds(entry.DelaySeconds))
 		case "ChangeMessageVisibility":
 			c.wakeQueueMappings(queue.ARN, visibleAgain(now, entry.VisibilityTimeout))
+			c.haste.note(hiddenMessage{queue: queue, receipt: entry.ReceiptHandle}, seconds(entry.VisibilityTimeout))
 		case "ReceiveMessage":
 			c.wakeQueueMappings(queue.ARN, visibleAgain(now, cmp.Or(entry.VisibilityTimeout, queue.VisibilityTimeout)))
 			c.wakeDeadLetterMappings(queue)

@@ -52,9 +52,9 @@ func (c *Cloud) addStreamMapping(ctx context.Context, f *function, event samtemp
 		return err
 	}
 
-	m := &streamMapping{cloud: c, function: f, event: event, table: table, written: newAlarm()}
+	m := &streamMapping{cloud: c, function: f, event: event, table: table, written: c.newAlarm()}
 	for range event.ParallelizationFactor {
-		m.lanes = append(m.lanes, &lane{ready: newAlarm()})
+		m.lanes = append(m.lanes, &lane{ready: c.newAlarm()})
 	}
 	var patterns []json.RawMessage
 	for _, criterion := range event.FilterCriteria.Filters {
@@ -90,7 +90,9 @@ func (c *Cloud) checkStreamPermissions(r role, event samtemplate.StreamEvent) er
 
 func (c *Cloud) wakeStreamMappings(tableName string) {
 	for _, m := range c.streams {
-		if m.table.Name == tableName {
+		if m.table.Name == tableName && c.haste.on() {
+			m.written.set(time.Now())
+		} else if m.table.Name == tableName {
 			m.written.set(c.nextStreamTick())
 		}
 	}

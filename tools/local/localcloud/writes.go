@@ -14,14 +14,15 @@ type writeGate struct {
 	count atomic.Int64
 }
 
-func (c Call) writes() bool {
+// Writes says whether the call may change a table, a bucket or a secret.
+func (c Call) Writes() bool {
 	reads := func(verb string) bool { return strings.HasPrefix(c.Operation, verb) }
 	return slices.Contains([]string{"dynamodb", "s3", "secretsmanager"}, c.Service) &&
 		!slices.ContainsFunc([]string{"Get", "BatchGet", "TransactGet", "Query", "Scan", "List", "Head", "Describe"}, reads)
 }
 
 func (g *writeGate) pass(call Call, perform func() *httptest.ResponseRecorder) *httptest.ResponseRecorder {
-	if call.writes() {
+	if call.Writes() {
 		g.held.RLock()
 		defer g.held.RUnlock()
 		defer g.count.Add(1)

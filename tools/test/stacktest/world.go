@@ -147,6 +147,16 @@ func (w *World) Pass(d time.Duration) {
 	synctest.Wait()
 }
 
+// Jump is Pass for days and months, as POST /sim/clock does it: from one due time to the next, with no sweeps between.
+// It moves the stack's clock and not the bubble's, so from then on the product's time is w.Now() and not time.Now().
+func (w *World) Jump(d time.Duration) {
+	w.T.Helper()
+	if err := w.Advance(w.T.Context(), d); err != nil {
+		w.T.Fatal(err)
+	}
+	synctest.Wait()
+}
+
 // Settle passes the moment that it takes a notification to become a webhook.
 func (w *World) Settle() { w.Pass(500 * time.Millisecond) }
 
