@@ -861,7 +861,6 @@ Resources:
           STACK_MARK: !Ref Mark
           UNEXPECTED_PAYMENTS: !Ref UnexpectedPayments
           FULFILL_WITHIN: !Ref FulfillWithin
-          RETRY_QUEUE: !Ref RetryQueue
           CHANNEL_QUEUE: !Ref ChannelQueue
           DELIVERY_QUEUE: !Ref DeliveryQueue
           BILLING_QUEUE: !Ref BillingQueue
@@ -900,9 +899,8 @@ Resources:
                 Action: secretsmanager:GetSecretValue
                 Resource: [!Ref WechatSecret, !Ref MerchantKeySecret, !Ref AlipaySecret, !Ref AlipayKeySecret]
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:UpdateItem]
-                Resource: [!GetAtt InboxTable.Arn, !GetAtt LedgerTable.Arn]
-              - {Effect: Allow, Action: dynamodb:DeleteItem, Resource: !GetAtt LedgerTable.Arn}
+                Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
+                Resource: !GetAtt LedgerTable.Arn
               # For counting usage.
               - {Effect: Allow, Action: dynamodb:Query, Resource: !Sub '${LedgerTable.Arn}/index/list'}
               - Effect: Allow
@@ -910,7 +908,7 @@ Resources:
                 Resource: !GetAtt BillingQueue.Arn
               - Effect: Allow
                 Action: sqs:SendMessage
-                Resource: [!GetAtt RetryQueue.Arn, !GetAtt ChannelQueue.Arn, !GetAtt DeliveryQueue.Arn, !GetAtt BillingQueue.Arn]
+                Resource: [!GetAtt ChannelQueue.Arn, !GetAtt DeliveryQueue.Arn, !GetAtt BillingQueue.Arn]
 
   DeliverFunction:
     Type: AWS::Serverless::Function

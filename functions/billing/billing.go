@@ -12,7 +12,8 @@ import (
 
 // New implements platform.Function.
 func New(host platform.Host) (lambda.Handler, error) {
-	parts := wiring.New(host, "billing")
+	parts := wiring.NewWith(host, "billing", engine.ChannelQueue, engine.DeliveryQueue, engine.BillingQueue)
+	parts.Engine.LeftToSweep = engine.RetryQueue
 	parts.App(parts.Policy(), parts.Providers())
 	return parts.Consumer(engine.BillingQueue), parts.Err()
 }

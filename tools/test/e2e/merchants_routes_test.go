@@ -200,7 +200,7 @@ func merchantsMarks(answers ...string) map[string]bool {
 }
 
 // merchantsSharedMark matches the numbers that the test gives to both merchants. The rest come from the product or a channel.
-var merchantsSharedMark = regexp.MustCompile(`"(same|external|EXTERNAL|UNCLAIMED|INVENTED\d+|420{25}[12]|龙井茶 250g)"`)
+var merchantsSharedMark = regexp.MustCompile(`"(same|external|EXTERNAL|UNCLAIMED|INVENTED\d+|420{25}[12]|龙井茶 250g|会员 same.*)"`)
 
 func TestNoKeyReachesAnotherMerchantThroughAnyRoute(t *testing.T) {
 	withTwoMerchants(t, Options{}, func(t *testing.T, w, stranger *World) {

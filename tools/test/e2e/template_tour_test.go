@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"crypto/rand"
+	"encoding/json"
 	"net/http"
 	"net/url"
 	"strings"
@@ -20,7 +21,6 @@ import (
 	"daozhang/shared/wire"
 	"daozhang/tools/client"
 	"daozhang/tools/local/localcloud"
-	"daozhang/tools/simkit"
 	. "daozhang/tools/test/stacktest"
 	"daozhang/tools/wechatsim"
 )
@@ -147,6 +147,7 @@ func tourDeadLetters(w *World) {
 	Must(w.Merchant.Close(w.T.Context(), "undeliverable"))(w.T)
 	w.Settle()
 	sendToQueue(w, "ChannelQueue", "not a wake-up")
+	sendToQueue(w, "BillingQueue", "not a wake-up")
 	w.Pass(270 * time.Second)
 	mendFact()
 	mendDelivery()
@@ -205,24 +206,44 @@ func tourAlipay(w *World) {
 func tourBilling(w *World) {
 	plan := meteredPlan("metered")
 	*plan.Amount = 900
-	// A decline that is never notified is found by a check, which has the mandate asked about.
-	atWechat := w.Subscribe("wechat", plan, wechat.Mandate).Mandate.Code
-	Must(w.Sim.SetMandateBehavior(atWechat, simkit.MandateBehavior{Decline: 1}))(w.T)
-	Must(w.Sim.SignMandate(atWechat, simkit.Delivery{}))(w.T)
-	Must(w.Alipay.SignMandate(w.Subscribe("alipay", plan, alipay.Mandate).Mandate.Code, simkit.Delivery{}))(w.T)
+	control := func(subscription wire.Subscription, verb, body string) {
+		Must(client.Do[json.RawMessage](w.T.Context(), client.Client{URL: w.Info.SimURL, HTTP: w.HTTP}, http.MethodPost, "/sim/mandates/"+subscription.Mandate.Code+verb, []byte(body)))(w.T)
+	}
+	declined := w.Subscribe("wechat", plan, wechat.Mandate)
+	control(declined, "/behavior", `{"decline": 1}`)
+	control(declined, "/sign", `{}`)
+	control(w.Subscribe("alipay", plan, alipay.Mandate), "/sign", `{}`)
 	w.Pass(5 * time.Minute)
 	w.WantInvoices("wechat", billing.InvoiceOpen)
 	w.WantSubscription("alipay", billing.Active)
 
 	reportUsage(w, tokens("e1", "alipay", 2e6))
+	w.Settle()
 	Must(tellSubscription(w, "alipay", "cancel", wire.CancelSubscription{At: "now"}))(w.T)
 	w.Pass(62 * time.Minute)
+	sweepNow(w)
 	w.WantInvoices("alipay", billing.InvoiceOpen, billing.InvoicePaid)
+
+	// A renewal is announced with a v3 call, and an upgrade that lapses has its order closed.
+	trial := MonthlyPlan("trial", 900)
+	trial.TrialDays = 2
+	control(w.Subscribe("announced", trial, wechat.Mandate), "/sign", `{}`)
+	w.PayInvoice(w.Subscribe("upgraded", dailyPlan("small", 900), "").OpenInvoices[0].ID)
+	w.Pass(24*time.Hour - time.Minute)
+	Must(client.Post[wire.Plan](w.T.Context(), w.Merchant, "/v1/plans", dailyPlan("large", 90000)))(w.T)
+	open := Must(tellSubscription(w, "upgraded", "change", wire.ChangeSubscription{PlanNo: "large"}))(w.T).OpenInvoices
+	order := w.StartPaying(open[0].ID)
+	for range 24 {
+		w.Pass(time.Hour)
+		sweepNow(w)
+	}
+	w.WantStatus(order.OrderNo, payment.OrderClosed)
 }
 
 func tourBackfill(w *World) {
 	skipped := orders.ListStates.Item(&orders.ListState{Deployment: -2})
 	mustWork(w, w.Store().Write(w.T.Context(), table.Write{Item: skipped}))
+	sweepNow(w)
 	w.Pass(2 * time.Minute)
 }
 
