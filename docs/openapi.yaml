@@ -1426,6 +1426,7 @@ paths:
                 required: [state]
                 properties:
                   state: {$ref: '#/components/schemas/CheckoutState'}
+                  final: {$ref: '#/components/schemas/CheckoutFinal'}
                   code: {$ref: '#/components/schemas/CheckoutCode'}
                   channel: {$ref: '#/components/schemas/CheckoutChannel'}
                   choice: {$ref: '#/components/schemas/CheckoutChoice'}
@@ -1461,6 +1462,7 @@ paths:
                 required: [state]
                 properties:
                   state: {$ref: '#/components/schemas/CheckoutState'}
+                  final: {$ref: '#/components/schemas/CheckoutFinal'}
                   code: {$ref: '#/components/schemas/CheckoutCode'}
                   channel: {$ref: '#/components/schemas/CheckoutChannel'}
                   choice: {$ref: '#/components/schemas/CheckoutChoice'}
@@ -2655,7 +2657,8 @@ components:
       properties:
         kind:
           type: string
-          enum: [missing_here, missing_from_bill, amount_differs, status_differs, day_differs, duplicate, unfulfilled, fulfilled_unpaid, fulfilled_refunded]
+          enum: [missing_here, missing_from_bill, amount_differs, status_differs, day_differs, duplicate, unfulfilled, fulfilled_unpaid, fulfilled_refunded,
+            grant_missing, grant_differs, grant_unpaid, grant_duplicate, invoice_unpaid, invoice_differs, invoice_duplicate]
         repaired: {type: boolean, description: "It was missed, and the channel has since confirmed it. Any other difference has a case."}
         case_id: {type: string}
         at: {$ref: '#/components/schemas/Time'}
@@ -2668,6 +2671,10 @@ components:
         bill_line: {type: integer, minimum: 1}
         bill_amount: {type: [integer, 'null'], format: int64}
         our_amount: {type: [integer, 'null'], format: int64}
+        invoice_id: {type: string, description: The invoice that the payment paid.}
+        invoice_amount: {type: integer, format: int64, description: "Fen, for `invoice_differs`."}
+        credits_bought: {type: integer, format: int64}
+        credits_granted: {type: integer, format: int64}
     BillLine:
       type: object
       additionalProperties: false
@@ -2815,6 +2822,7 @@ components:
       type: string
       enum: [preparing, ready, scan, elsewhere, unavailable, confirming, lapsed, paid, refunded, expired, closed, review]
       description: The last five are results, which late money, a case or a refund can still change. checkout.md explains each.
+    CheckoutFinal: {type: boolean, description: "True once there is nothing to wait for: the order is paid or refunded, or it has ended with every trade closed and no money under review."}
     CheckoutStarted: {type: boolean, description: "In the state `ready`, true if a link or a JSAPI payment is out, and may just have been paid."}
     CheckoutReference: {type: string, description: "The trade's number, once money has arrived."}
     CheckoutExtraPayment: {type: boolean, description: True if a further payment arrived and was not credited.}
