@@ -46,7 +46,9 @@ func NewWith(host platform.Host, function string, used ...engine.Queue) Parts {
 		setup.Log = telemetry.Sampled(setup.Log, percent)
 	}
 	queues := &sqsqueue.Queues{Client: sqs.NewFromConfig(setup.AWS("SQS"), sqsqueue.WithoutLineage), Log: setup.Log, URLs: map[engine.Queue]string{}}
-	return Parts{setup, queues, engine.New(setup.Store, queues, setup.Log)}.with(used...)
+	parts := Parts{setup, queues, engine.New(setup.Store, queues, setup.Log)}
+	parts.Engine.Now = setup.Now
+	return parts.with(used...)
 }
 
 // WithReconciling adds the queue that only some functions may send to.
