@@ -30,6 +30,8 @@ const (
 type Usage struct {
 	Engine        *engine.Engine
 	Subscriptions *subscriptions.Subscriptions
+
+	recent recent
 }
 
 // Register hands the engine the counting of usage.
@@ -95,20 +97,12 @@ func (s *Usage) Accept(ctx context.Context, caller access.Caller, batch []Incomi
 	return receipt, nil
 }
 
-// admit reads the batch's subscriptions in one call, and returns the well-formed events but for repeats within the batch.
+// admit returns the well-formed events but for repeats within the batch.
 // Those that their subscription refuses are among them, since a copy of a stored event is a duplicate however late it comes.
 func (s *Usage) admit(ctx context.Context, merchant payment.Merchant, entries []entry) (toStore []*entry, _ error) {
-	byNumber := map[string]*billing.Subscription{}
-	var keys []table.Key
-	for i := range entries {
-		no := entries[i].Event.SubscriptionNo
-		if _, seen := byNumber[no]; !seen && entries[i].Refusal == nil {
-			byNumber[no], keys = nil, append(keys, subscriptions.Key(billing.Locator(merchant, no)))
-		}
-	}
-	found, err := subscriptions.Stored.GetAll(ctx, s.Engine.Store, keys)
-	for i := range found {
-		byNumber[found[i].No] = &found[i]
+	byNumber, err := s.subscriptionsOf(ctx, merchant, entries)
+	if err != nil {
+		return nil, err
 	}
 	now, admitted := s.Engine.Now(), make(map[string]*entry, len(entries))
 	var refused []*entry
@@ -135,7 +129,7 @@ func (s *Usage) admit(ctx context.Context, merchant payment.Merchant, entries []
 		e.item.Doc, e.item.List = engine.Encode(record{e.Event, now}), table.Position{Partition: eventList(subscription.ID), Sort: position, ShardBy: digest}
 		admitted[e.Event.ID], toStore = e, append(toStore, e)
 	}
-	return toStore, cmp.Or(err, s.lookUp(ctx, refused))
+	return toStore, s.lookUp(ctx, refused)
 }
 
 const digestLength = 26
