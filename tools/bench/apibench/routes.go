@@ -12,11 +12,12 @@ import (
 
 // A subject is an order, and the ids of what belongs to it.
 type subject struct {
-	orderNo, tradeNo, token string
-	eventID, caseID         string
-	erasureID               string
-	exportID                string
-	toReplay, toDiscard     string
+	orderNo, tradeNo, token   string
+	eventID, caseID           string
+	erasureID                 string
+	exportID                  string
+	toReplay, toDiscard       string
+	freeInvoice, usageInvoice string
 	// date is the day on which it was paid.
 	date payment.Date
 }
@@ -36,6 +37,8 @@ func (s *subject) fill(text string) string {
 		"endpoints/{name}", "endpoints/first",
 		"events/{id}", "events/"+url.PathEscape(s.eventID), "cases/{id}", "cases/"+url.PathEscape(s.caseID),
 		"users/{user_id}", "users/"+s.orderNo, "erasures/{id}", "erasures/"+s.erasureID,
+		"{subscription_no}", s.orderNo, "{plan_no}", s.orderNo, "credits/{user_id}", "credits/"+s.orderNo,
+		"invoices/{id}/fulfill", "invoices/"+s.freeInvoice+"/fulfill", "invoices/{id}", "invoices/"+s.usageInvoice,
 		"exports/{id}", "exports/"+s.exportID,
 		"dead-letters/{id}/discard", "dead-letters/"+url.PathEscape(s.toDiscard)+"/discard",
 		"dead-letters/{id}", "dead-letters/"+url.PathEscape(s.toReplay),

@@ -20,7 +20,7 @@ const roundsPerLargeOrder = 10
 
 var header = []string{"route", "own ms", "DynamoDB calls", "KB sent", "KB read"}
 
-// Run measures and prints a table for each kind of order. Each kind has a stack to itself.
+// Run measures and prints a table for each kind of order, and one for billing. Each has a stack to itself.
 func Run(ctx context.Context, out io.Writer, rounds int) error {
 	for _, kind := range []struct {
 		title   string
@@ -28,6 +28,7 @@ func Run(ctx context.Context, out io.Writer, rounds int) error {
 	}{
 		{"A new order", (*trial).newOrders},
 		{fmt.Sprintf("An order with %d refunds (the last row makes the last one)", payment.MaxRefunds), (*trial).largeOrders},
+		{"A subscription with a meter, and credits", (*trial).subscriptions},
 	} {
 		shop, err := openShop(ctx)
 		if err != nil {

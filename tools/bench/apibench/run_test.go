@@ -25,7 +25,7 @@ func TestEveryRouteIsMeasured(t *testing.T) {
 		return slices.Contains([]string{"GET /pay", "GET /pay/", "GET /{file}", "GET /pay/{token}/signin"}, pattern)
 	})
 	for _, pattern := range served {
-		if !slices.ContainsFunc(slices.Concat(orderRoutes, onceReconciled), func(r route) bool { return r.pattern == pattern || strings.HasPrefix(r.pattern, pattern+"?") }) {
+		if !slices.ContainsFunc(slices.Concat(orderRoutes, onceReconciled, whileSubscribed, onceInvoiced), func(r route) bool { return r.pattern == pattern || strings.HasPrefix(r.pattern, pattern+"?") }) {
 			t.Errorf("%s is missing from routes.go", pattern)
 		}
 	}
@@ -51,5 +51,22 @@ func TestReadingAnOrderIsMetered(t *testing.T) {
 	}
 	if _, err := run.request(t.Context(), read, &subject{orderNo: "unknown"}, http.StatusOK); err == nil {
 		t.Error("a 404 was timed as if it were the order")
+	}
+}
+
+func TestBillingRoutesDoTheirWork(t *testing.T) {
+	shop, err := openShop(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer shop.close()
+	run := &trial{shop: shop, rounds: 1}
+	if err := run.subscriptions(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	for _, row := range run.rows {
+		if t.Log(row); row[2] == "0" {
+			t.Errorf("%s was timed without reaching the table", row[0])
+		}
 	}
 }

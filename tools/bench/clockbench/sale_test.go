@@ -36,7 +36,8 @@ const (
 	cohortSpan = payment.DefaultLifetime + 10*time.Minute
 )
 
-var shardSuffix = regexp.MustCompile(`#\d{1,4}$`)
+// shardSuffix also takes the 32 tallies of subscriptions, by initial, for shards. That overstates their load.
+var shardSuffix = regexp.MustCompile(`#(\d{1,4}|[A-Z])$`)
 
 // sell takes a cohort of orders through their whole life, and returns the usage. The orders begin all over the sweep's
 // minute, and far enough apart that nothing is batched, which is the dearest case.
@@ -87,10 +88,10 @@ type load struct {
 
 // loads scales a cohort up to the sale. A key that an earlier cohort wrote too takes the whole sale's share, spread over
 // the shards if it has any. Any other belongs to one payment, whose whole life is counted as one second.
-func loads(earlier, cohort usage, orders, shards int) map[string]load {
+func loads(earlier, cohort usage, orders, shards int, perSecond float64) map[string]load {
 	rates, all := map[place]float64{}, map[string]load{}
 	for p, spent := range cohort.writeUnits {
-		rate := float64(spent) / float64(orders) * paymentsPerSecond
+		rate := float64(spent) / float64(orders) * perSecond
 		all[p.store] = load{total: all[p.store].total + rate}
 		switch {
 		case shardSuffix.MatchString(p.key):
@@ -131,7 +132,7 @@ func TestFlashSale(t *testing.T) {
 				t.Fatalf("%d webhooks for %d payments", heard, (i+2)*orders)
 			}
 			s.say("%s:", []string{"Buyers pay on the merchant's own page", "Buyers watch the checkout page"}[i])
-			s.loadTable(loads(earlier, cohort, orders, saleShards))
+			s.loadTable(loads(earlier, cohort, orders, saleShards, paymentsPerSecond))
 			*page = price{each(cohort.written()), each(cohort.requests["dynamodb"])}
 			s.say("A payment takes %.1f write units, %.1f read units, %.1f DynamoDB requests, %.1f queue messages, %.1f invocations and %.1f queries at WeChat Pay.",
 				page.writeUnits, cohort.readUnits/float64(orders), page.requests, each(cohort.messages),
@@ -192,7 +193,7 @@ func TestIdleStackWritesNothing(t *testing.T) {
 
 func TestAKeyThatEveryPaymentWritesIsFoundHot(t *testing.T) {
 	used := usage{writeUnits: map[place]int{{"ledger", "counter"}: 10, {"ledger/due", "channel#1"}: 15, {"ledger/due", "channel#2"}: 5}}
-	got := loads(used, used, 10, 100)
+	got := loads(used, used, 10, 100, paymentsPerSecond)
 	if want := (map[string]load{"ledger": {8000, 8000, "counter"}, "ledger/due": {16000, 160, "channel#<shard>"}}); !maps.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
