@@ -16,7 +16,7 @@ func backupCommand() *cobra.Command {
 		Use:   "backup DIR",
 		Short: "Copy a stack's tables and bucket into a new folder",
 		Long: "Copies every merchant's books, and changes nothing in the stack. The folder holds personal data, and none of the secrets.\n" +
-			"The stack may be running; the result says whether it changed meanwhile.",
+			"The stack may be running: what changes meanwhile is read again.",
 		Example: "  daozhang backup backups/2027-01-31 --stack daozhang",
 		Args:    cobra.ExactArgs(1),
 	}
@@ -75,11 +75,6 @@ func contentsOf(m backup.Manifest) string {
 func printBackup(out io.Writer, asJSON bool, m backup.Manifest, lines ...string) error {
 	if asJSON {
 		return printJSON(out, m)
-	}
-	if !m.Consistent {
-		lines = append(lines, fmt.Sprintf("Warning: the stack changed while the backup was taken. All that happened before %s is in it. "+
-			"An order that changed between then and %s may lack its last events, journal entries or tasks; see docs/backup.md.",
-			m.BeganAt.Format(time.RFC3339), m.EndedAt.Format(time.RFC3339)))
 	}
 	for i, line := range lines {
 		lines[i] = printable(line)

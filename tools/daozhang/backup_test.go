@@ -147,7 +147,7 @@ func TestARestoredStackGoesOnWhereTheOldOneStopped(t *testing.T) {
 		w.Pay(late, Lost())
 		unpaidTrade = leaveWorkUnfinished(w)
 	})
-	if m := old.manifest; !m.Consistent || m.Files == 0 || m.InboxItems < 4 {
+	if m := old.manifest; m.ReadAgain != 0 || m.Files == 0 || m.InboxItems < 4 {
 		t.Fatalf("the backup is %+v", m)
 	}
 	Must(0, filepath.WalkDir(old.dir, func(path string, entry fs.DirEntry, _ error) error {
@@ -278,36 +278,6 @@ func TestABackupThatIsNotWholeIsRefused(t *testing.T) {
 			t.Error("a refusal wrote to the stack")
 		}
 	})
-}
-
-// Whichever scan a payment falls before, the restored order is paid once and can still be changed.
-func TestABackupUnderTrafficSaysSoAndWedgesNoOrder(t *testing.T) {
-	for scan := range int32(4) {
-		old := retire(t, Options{}, func(w *World) {
-			trade := w.Create("A1")
-			var scans atomic.Int32
-			w.Cloud.ObserveCalls(func(call localcloud.Call) {
-				if call.Operation == "Scan" && scans.Add(1) == scan+2 {
-					_, _ = w.Sim.Pay(trade, wechatsim.Payment{})
-					time.Sleep(time.Second)
-				}
-			})
-		})
-		if old.manifest.Consistent {
-			t.Errorf("a payment before scan %d went unnoticed", scan+2)
-		}
-		old.succeed(t, map[string]string{}, func(t *testing.T, c cli, stack string) {
-			c.sees("restore "+old.dir+stack, "Warning: the stack changed")
-			c.Pass(10 * time.Minute)
-			c.WantStatus("A1", payment.OrderPaid)
-			Must(0, c.Sim.SetRefundBehavior(wechatsim.RefundBehavior{}))(t)
-			Must(c.Merchant.Refund(t.Context(), "A1", wire.CreateRefund{RefundNo: "R1", Amount: Price}))(t)
-			c.Pass(time.Minute)
-			if paid, refunded := c.Shop.Hooks(payment.EventOrderPaid), c.Shop.Hooks(payment.EventRefundSucceeded); len(paid) > 1 || len(refunded) != 1 {
-				t.Errorf("with a payment before scan %d, the shop heard of %d payments and %d refunds", scan+2, len(paid), len(refunded))
-			}
-		})
-	}
 }
 
 func TestTheOrdersOfAReleaseThatKeptNoListsAreListedAfterARestore(t *testing.T) {

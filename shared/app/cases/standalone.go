@@ -40,6 +40,9 @@ func (s *Cases) ID(merchant payment.Merchant, kind payment.CaseKind, subject str
 	return idPrefix + payment.Digest(payment.IDLength, parts...)
 }
 
+// StreamOf names a standalone case's history and its tasks.
+func StreamOf(id string) string { return strings.TrimPrefix(id, idPrefix) }
+
 // OpenIn opens a standalone case as part of tx, unless there has been one of that kind and subject. It returns the one that counts.
 func (s *Cases) OpenIn(ctx context.Context, tx *engine.Tx, c payment.Case) (payment.Case, error) {
 	c.ID, c.OpenedAt = s.ID(c.Merchant, c.Kind, c.Subject), s.Engine.Now()
@@ -100,7 +103,7 @@ func (s *Cases) showStandalone(c *payment.Case) wire.Case {
 
 // save is called twice in a case's life, which gives its stream two versions.
 func (s *Cases) save(ctx context.Context, tx *engine.Tx, actor payment.Actor, c *payment.Case) {
-	stream, version, event := strings.TrimPrefix(c.ID, idPrefix), 1, payment.EventCaseOpened
+	stream, version, event := StreamOf(c.ID), 1, payment.EventCaseOpened
 	if c.Status() == payment.CaseResolved {
 		version, event = 2, payment.EventCaseResolved
 	}

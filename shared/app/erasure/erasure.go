@@ -38,10 +38,13 @@ func key(merchant payment.Merchant, id string) table.Key {
 	return table.Single("erasure", string(merchant), id)
 }
 
-var (
-	stored = engine.Kind[Erasure]{Place: func(e *Erasure) table.Item { return table.Item{Key: key(e.Merchant, e.ID)} }}
-	work   = engine.DefineTask[engine.Task](engine.TaskSpec{Name: "erase", Queue: engine.ReconcileQueue, Lease: lease})
-)
+// Stored is how an erasure is stored.
+var Stored = engine.Kind[Erasure]{Place: func(e *Erasure) table.Item { return table.Item{Key: key(e.Merchant, e.ID)} }}
+
+var work = engine.DefineTask[engine.Task](engine.TaskSpec{Name: "erase", Queue: engine.ReconcileQueue, Lease: lease})
+
+// TaskID is that of the task that does the erasing.
+func (e *Erasure) TaskID() engine.TaskID { return work.ID(strings.TrimPrefix(e.ID, idPrefix)) }
 
 // Step erases some of one kind of a person's records, within a minute or so, and says whether any may be left.
 // It is called in every round, also after it has said no, so it must find its own place and be harmless twice.
@@ -75,16 +78,15 @@ func (s *Erasures) Start(ctx context.Context, caller access.Caller, userID strin
 	if err := payment.ValidateUserID(userID); err != nil {
 		return wire.Erasure{}, err
 	}
-	group := s.Engine.NewID()
-	erasure := Erasure{wire.Erasure{ID: idPrefix + group, Status: wire.ErasureRunning, RequestedBy: caller.Actor, RequestedAt: s.Engine.Now()}, caller.Merchant, userID}
+	erasure := Erasure{wire.Erasure{ID: idPrefix + s.Engine.NewID(), Status: wire.ErasureRunning, RequestedBy: caller.Actor, RequestedAt: s.Engine.Now()}, caller.Merchant, userID}
 	return erasure.Erasure, access.Audit(ctx, s.Engine, caller, "user.erased", erasure.ID, func() error {
 		return s.Engine.Update(ctx, func(tx *engine.Tx) error {
 			// The id is new, so a record that is there is this one, whose write landed and was sent again.
-			if _, err := stored.Load(ctx, tx, key(caller.Merchant, erasure.ID)); !errors.Is(err, table.ErrNotFound) {
+			if _, err := Stored.Load(ctx, tx, key(caller.Merchant, erasure.ID)); !errors.Is(err, table.ErrNotFound) {
 				return err
 			}
-			stored.Save(tx, &erasure)
-			tx.Start(new(s.Engine.NewTask(ctx, work.ID(group), caller.Merchant)))
+			Stored.Save(tx, &erasure)
+			tx.Start(new(s.Engine.NewTask(ctx, erasure.TaskID(), caller.Merchant)))
 			return nil
 		})
 	})
@@ -98,14 +100,14 @@ func (s *Erasures) Get(ctx context.Context, caller access.Caller, id string) (wi
 	if !strings.HasPrefix(id, idPrefix) || len(id) != len(idPrefix)+payment.IDLength {
 		return wire.Erasure{}, payment.Missing("erasure", id)
 	}
-	erasure, err := stored.Get(ctx, s.Engine.Store, key(caller.Merchant, id))
+	erasure, err := Stored.Get(ctx, s.Engine.Store, key(caller.Merchant, id))
 	return erasure.Erasure, engine.Missing(err, "erasure", id)
 }
 
 // round takes every step once, and stores the progress even of one that failed.
 func (s *Erasures) round(ctx context.Context, task *engine.Task) (engine.Next, error) {
 	tx, began := s.Engine.Begin(), s.Engine.Now()
-	erasure, err := stored.Load(ctx, tx, key(task.Merchant, idPrefix+task.ID.Group()))
+	erasure, err := Stored.Load(ctx, tx, key(task.Merchant, idPrefix+task.ID.Group()))
 	if err != nil || erasure.Status == wire.ErasureFinished {
 		return engine.Done, err
 	}
@@ -123,6 +125,6 @@ func (s *Erasures) round(ctx context.Context, task *engine.Task) (engine.Next, e
 	default:
 		erasure.UserID, erasure.Status, erasure.FinishedAt = "", wire.ErasureFinished, s.Engine.Now()
 	}
-	stored.Save(tx, &erasure)
+	Stored.Save(tx, &erasure)
 	return next, errors.Join(err, tx.Commit(ctx))
 }

@@ -88,10 +88,11 @@ func (s *Erasures) eraseOrder(ctx context.Context, merchant payment.Merchant, or
 			return false, err
 		}
 	}
-	return sending, intake.Erase(ctx, s.Engine, factsOf(&order))
+	return sending, intake.Erase(ctx, s.Engine, FactsOf(&order))
 }
 
-func factsOf(order *payment.Order) (ids []engine.TaskID) {
+// FactsOf has every id under which a fact about the order can be stored.
+func FactsOf(order *payment.Order) (ids []engine.TaskID) {
 	for _, fact := range order.PossibleFacts() {
 		ids = append(ids, intake.IDsOf(fact)...)
 	}
@@ -105,5 +106,5 @@ func (s *Erasures) eraseLateFact(ctx context.Context, task *orders.LateFactTask)
 	if err != nil {
 		return engine.Done, err
 	}
-	return engine.Done, intake.Erase(ctx, s.Engine, append(factsOf(&order), task.Facts...))
+	return engine.Done, intake.Erase(ctx, s.Engine, append(FactsOf(&order), task.Facts...))
 }

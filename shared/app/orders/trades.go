@@ -93,9 +93,14 @@ func (t *TradeTask) Trade() payment.TradeRef {
 // FollowRefund polls a refund that no order follows, since its notification may go elsewhere, or nowhere, or say too little.
 var FollowRefund = engine.DefineTask[TradeTask](engine.TaskSpec{Name: "follow", Queue: engine.ChannelQueue})
 
+// TradeGroup is the group of the tasks about a trade, or about one of its refunds.
+func TradeGroup(merchant payment.Merchant, trade payment.TradeRef, outRefundNo string) string {
+	return payment.Digest(payment.IDLength, string(merchant), string(trade.Channel), trade.No, outRefundNo)
+}
+
 // StartTradeTask starts a task about the trade that a fact concerns.
 func StartTradeTask(ctx context.Context, tx *engine.Tx, kind engine.TaskKind[*TradeTask], fact payment.Fact, outRefundNo string, wait time.Duration) {
-	group := payment.Digest(payment.IDLength, string(fact.Merchant), string(fact.Trade.Channel), fact.Trade.No, outRefundNo)
+	group := TradeGroup(fact.Merchant, fact.Trade, outRefundNo)
 	task := &TradeTask{tx.Engine.NewTask(ctx, kind.ID(group), fact.Merchant), fact.Trade.Channel, fact.Trade.No, outRefundNo}
 	task.Due = task.Due.Add(wait)
 	tx.Start(task)

@@ -1,5 +1,5 @@
 // Package backup copies a stack's tables and bucket into a folder, and from there into a fresh stack.
-// Items are copied as they are stored, so it knows no kind of record, and holds a few pages in memory at most.
+// Items are copied as they are stored. Only family.go knows the kinds of record, for those that change during a backup.
 package backup
 
 import (
@@ -40,11 +40,11 @@ type Manifest struct {
 	Mark    payment.Mark `json:"mark"`
 	BeganAt time.Time    `json:"began_at"`
 	EndedAt time.Time    `json:"ended_at"`
-	// Consistent means that the tables did not change while they were read, so the backup is of one moment.
-	Consistent  bool `json:"consistent"`
-	InboxItems  int  `json:"inbox_items"`
-	LedgerItems int  `json:"ledger_items"`
-	Files       int  `json:"files"`
+	// ReadAgain counts the records that changed while the ledger was copied.
+	ReadAgain   int `json:"read_again"`
+	InboxItems  int `json:"inbox_items"`
+	LedgerItems int `json:"ledger_items"`
+	Files       int `json:"files"`
 }
 
 const (

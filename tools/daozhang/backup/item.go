@@ -2,19 +2,16 @@ package backup
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/feature/dynamodb/attributevalue"
-	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
 	"daozhang/shared/engine"
+	"daozhang/shared/engine/table"
 )
 
 // item is written as DynamoDB's own JSON, with its attributes sorted. docs/storage.md describes them.
@@ -50,9 +47,35 @@ func (it item) has(name string) bool { return it[name] != nil }
 func (it item) key() item            { return item{"pk": it["pk"], "sk": it["sk"]} }
 func (it item) name() string         { return it.text("pk") + " / " + it.text("sk") }
 
-func (it item) is(kinds ...string) bool {
+func (it item) keyIn(which table.Name) table.Key {
+	return table.Key{Table: which, Partition: it.text("pk"), Sort: it.text("sk")}
+}
+
+func partitionOf(key table.Key) table.Key {
+	return table.Key{Table: key.Table, Partition: key.Partition}
+}
+
+func (it item) kind() string {
 	kind, _, _ := strings.Cut(it.text("pk"), "#")
-	return slices.Contains(kinds, kind)
+	return kind
+}
+
+func (it item) is(kinds ...string) bool { return slices.Contains(kinds, it.kind()) }
+
+// isRecord is an item that is changed under a version check.
+func (it item) isRecord() bool { return it.has("doc_version") }
+
+// versioned names one version of a record.
+func (it item) versioned() string {
+	if version, ok := it["doc_version"].(*types.AttributeValueMemberN); ok {
+		return it.name() + " / " + version.Value
+	}
+	return it.name()
+}
+
+// decode takes any format, since only keys are read from the document.
+func decode[T any](kind engine.Kind[T], it item) (T, error) {
+	return kind.Decode(table.Item{Key: it.keyIn(table.Ledger), Doc: it.text("doc")})
 }
 
 // leftOut items mean nothing to another stack. A download and its task are among them, since its files are not copied.
@@ -96,96 +119,4 @@ func (it item) dormant() item {
 		delete(dormant, name)
 	}
 	return dormant
-}
-
-const (
-	itemsPerPage  = 1000
-	itemsPerRead  = 100
-	itemsPerWrite = 25
-	// A throttled batch is tried for about three minutes, while an on-demand table grows.
-	batchTries = 40
-)
-
-func (s Stack) scan(ctx context.Context, table string, each func(item) error) error {
-	pages := dynamodb.NewScanPaginator(s.DynamoDB, &dynamodb.ScanInput{TableName: &table, ConsistentRead: new(true), Limit: new(int32(itemsPerPage))})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return fmt.Errorf("scan %s: %w", table, err)
-		}
-		for _, it := range page.Items {
-			if err := each(it); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// untilProcessed repeats a batch call, of which DynamoDB may leave a part undone.
-func untilProcessed(ctx context.Context, table string, call func() (left int, _ error)) error {
-	for try := range batchTries {
-		if left, err := call(); err != nil {
-			return fmt.Errorf("table %s: %w", table, err)
-		} else if left == 0 {
-			return nil
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(min(50*time.Millisecond<<min(try, 10), 5*time.Second)):
-		}
-	}
-	return fmt.Errorf("table %s stayed throttled", table)
-}
-
-// missing returns those of the items that the table lacks. It fails if the table has one with other content.
-func (s Stack) missing(ctx context.Context, table string, items []item) ([]item, error) {
-	wanted, keys := map[string]item{}, types.KeysAndAttributes{ConsistentRead: new(true)}
-	for _, it := range items {
-		wanted[it.name()], keys.Keys = it, append(keys.Keys, it.key())
-	}
-	request := map[string]types.KeysAndAttributes{table: keys}
-	err := untilProcessed(ctx, table, func() (int, error) {
-		out, err := s.DynamoDB.BatchGetItem(ctx, &dynamodb.BatchGetItemInput{RequestItems: request})
-		if err != nil {
-			return 0, err
-		}
-		for _, stored := range out.Responses[table] {
-			name := item(stored).name()
-			if !wanted[name].equal(stored) {
-				return 0, fmt.Errorf("item %s %w", name, errDiffers)
-			}
-			delete(wanted, name)
-		}
-		request = out.UnprocessedKeys
-		return len(request), nil
-	})
-	return slices.Collect(maps.Values(wanted)), err
-}
-
-func (s Stack) remove(ctx context.Context, key item) error {
-	_, err := s.DynamoDB.DeleteItem(ctx, &dynamodb.DeleteItemInput{TableName: &s.Ledger, Key: key})
-	return err
-}
-
-func (s Stack) put(ctx context.Context, table string, items []item) error {
-	for batch := range slices.Chunk(items, itemsPerWrite) {
-		request := map[string][]types.WriteRequest{}
-		for _, it := range batch {
-			request[table] = append(request[table], types.WriteRequest{PutRequest: &types.PutRequest{Item: it}})
-		}
-		err := untilProcessed(ctx, table, func() (int, error) {
-			out, err := s.DynamoDB.BatchWriteItem(ctx, &dynamodb.BatchWriteItemInput{RequestItems: request})
-			if err != nil {
-				return 0, err
-			}
-			request = out.UnprocessedItems
-			return len(request), nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -2,57 +2,19 @@ package backup
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
 	"time"
+
+	"daozhang/shared/engine/table"
 )
-
-// A scan is no snapshot, so the ledger is read once for each of its layers, and each layer is at least as new as the one before.
-// A task then always finds its change, and no record is older than its history, which would make its next write fail for good.
-const (
-	taskLayer = iota
-	historyLayer
-	recordLayer
-	layers
-)
-
-func (it item) layer() int {
-	switch {
-	case it.has("doc_version"):
-		return recordLayer
-	case it.has("task_doc"):
-		return taskLayer
-	}
-	return historyLayer
-}
-
-// fingerprint stands for a table's content, in whatever order it is read.
-type fingerprint [sha256.Size]byte
-
-// read passes on the items that belong in a backup.
-func (s Stack) read(ctx context.Context, table string, each func(item, json.RawMessage) error) (all fingerprint, _ error) {
-	err := s.scan(ctx, table, func(it item) error {
-		if it.leftOut() {
-			return nil
-		}
-		encoded, err := it.MarshalJSON()
-		if err != nil {
-			return err
-		}
-		if sum := sha256.Sum256(encoded); !it.expires() {
-			subtle.XORBytes(all[:], all[:], sum[:])
-		}
-		return each(it, encoded)
-	})
-	return all, err
-}
 
 // Take writes a backup into a new or empty folder. It changes nothing in the stack.
 func Take(ctx context.Context, s Stack, dir string) (Manifest, error) {
 	to := folder(dir)
-	manifest := Manifest{Format: format, Stack: s.Name, Version: s.Version, Mark: s.Mark, BeganAt: time.Now().UTC(), Consistent: true}
+	manifest := Manifest{Format: format, Stack: s.Name, Version: s.Version, Mark: s.Mark, BeganAt: time.Now().UTC()}
 	if progress, err := s.progress(ctx); err != nil {
 		return manifest, err
 	} else if progress != nil {
@@ -61,29 +23,13 @@ func Take(ctx context.Context, s Stack, dir string) (Manifest, error) {
 	if err := to.prepare(); err != nil {
 		return manifest, err
 	}
-	// The inbox goes first, so a fact that is marked as applied is in the ledger. One that is not is applied again, which is harmless.
-	var inbox fingerprint
-	err := to.createLines(inboxName, func(lines *json.Encoder) (err error) {
-		inbox, err = s.read(ctx, s.Inbox, func(_ item, encoded json.RawMessage) error {
-			manifest.InboxItems++
-			return lines.Encode(encoded)
-		})
-		return err
-	})
-	if err != nil {
+	if err := s.saveTables(ctx, to, &manifest); err != nil {
 		return manifest, err
 	}
-	if err := to.createLines(ledgerName, func(lines *json.Encoder) error { return s.saveLedger(ctx, lines, &manifest) }); err != nil {
-		return manifest, err
-	}
-	inboxAfter, err := s.read(ctx, s.Inbox, func(item, json.RawMessage) error { return nil })
-	if err != nil {
-		return manifest, err
-	}
-	manifest.Consistent, manifest.EndedAt = manifest.Consistent && inboxAfter == inbox, time.Now().UTC()
+	manifest.EndedAt = time.Now().UTC()
 
 	// A file is stored before the record that names it, so the bucket goes last.
-	err = to.createLines(filesName, func(lines *json.Encoder) error {
+	err := to.createLines(filesName, func(lines *json.Encoder) error {
 		return s.listKeys(ctx, func(key string) error {
 			saved, err := s.saveObject(ctx, to, key)
 			if err != nil {
@@ -99,21 +45,72 @@ func Take(ctx context.Context, s Stack, dir string) (Manifest, error) {
 	return manifest, to.seal(manifest)
 }
 
-func (s Stack) saveLedger(ctx context.Context, lines *json.Encoder, manifest *Manifest) error {
-	var seen [layers]fingerprint
-	for layer := range layers {
-		var err error
-		seen[layer], err = s.read(ctx, s.Ledger, func(it item, encoded json.RawMessage) error {
-			if it.layer() != layer {
+// saveTables copies the ledger between two looks at its records' versions, since a scan is no snapshot. A record that has
+// the same version in both was copied whole. Any other is read again, with all that is written along with it.
+func (s Stack) saveTables(ctx context.Context, to folder, manifest *Manifest) (err error) {
+	// The inbox goes first, so a fact that is marked as applied is in the ledger. One that is not is applied again, which is harmless.
+	if manifest.InboxItems, err = s.saveTable(ctx, to, inboxName, s.Inbox); err != nil {
+		return err
+	}
+	before, err := s.readVersions(ctx)
+	if err != nil {
+		return err
+	}
+	if manifest.LedgerItems, err = s.saveTable(ctx, to, ledgerName, s.Ledger); err != nil {
+		return err
+	}
+	changed, err := s.changedSince(ctx, before)
+	if manifest.ReadAgain = len(changed); err != nil || len(changed) == 0 {
+		return err
+	}
+	newer, err := s.readAgain(ctx, before, changed)
+	if err != nil {
+		return err
+	}
+	if manifest.InboxItems, err = to.amend(inboxName, table.Inbox, newer); err != nil {
+		return err
+	}
+	manifest.LedgerItems, err = to.amend(ledgerName, table.Ledger, newer)
+	return err
+}
+
+// createItems returns how many items it was given that belong in a backup.
+func (f folder) createItems(name string, fill func(add func(item) error) error) (count int, _ error) {
+	err := f.createLines(name, func(lines *json.Encoder) error {
+		return fill(func(it item) error {
+			if it.leftOut() {
 				return nil
 			}
-			manifest.LedgerItems++
-			return lines.Encode(encoded)
+			count++
+			return lines.Encode(it)
 		})
-		if err != nil {
-			return err
-		}
-		manifest.Consistent = manifest.Consistent && seen[layer] == seen[0]
+	})
+	return count, err
+}
+
+func (s Stack) saveTable(ctx context.Context, to folder, name, table string) (int, error) {
+	return to.createItems(name, func(add func(item) error) error { return s.scan(ctx, table, add) })
+}
+
+// amend writes a table's file anew, with what was read again in place of what the scan found.
+func (f folder) amend(name string, which table.Name, newer reading) (int, error) {
+	const draft = "draft"
+	if err := os.Rename(f.path(name), f.path(draft)); err != nil {
+		return 0, err
 	}
-	return nil
+	count, err := f.createItems(name, func(add func(item) error) error {
+		err := readLines(f, draft, func(it item) error {
+			if outdated, err := newer.outdates(which, it); outdated || err != nil {
+				return err
+			}
+			return add(it)
+		})
+		for it := range newer.itemsOf(which) {
+			if err == nil {
+				err = add(it)
+			}
+		}
+		return err
+	})
+	return count, errors.Join(err, os.Remove(f.path(draft)))
 }
