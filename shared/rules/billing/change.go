@@ -66,6 +66,11 @@ func (d *draft) upgrade(plan Plan) {
 		if !term.exists() {
 			continue
 		}
+		if term.Plan.Amount > plan.Amount {
+			// For a term that has been paid for at a higher price, this is a downgrade.
+			d.NextPlan = plan
+			continue
+		}
 		if difference := term.shareLeft(plan.Amount-term.Plan.Amount, d.now); difference > 0 && term.Index != trialIndex {
 			invoice.Lines = append(invoice.Lines, Line{Description: fmt.Sprintf("%s → %s", term.Plan.Name, plan.Name), Amount: difference})
 		}

@@ -135,6 +135,7 @@ func (d *draft) issueFirst() {
 	invoice := planInvoice(d.NextTerm(d.now))
 	invoice.LapsesAt = d.now.Add(max(d.Current.Plan.grace(), day))
 	d.issue(invoice)
+	d.fitMandate(d.Current.Plan)
 }
 
 // issueRenewal records the reminder along with the invoice, so no charge can come without one, or be for more than it said.
@@ -150,9 +151,7 @@ func (d *draft) issueRenewal(term Term) {
 		// The buyer may have ended it in their wallet, and the notification been lost.
 		d.askAboutMandate = true
 	}
-	if !d.Mandate.carries(term.Plan) {
-		d.dropMandate()
-	}
+	d.fitMandate(term.Plan)
 }
 
 // finish takes an invoice off the open ones, and has its other orders cancelled, so that money for it becomes a case.

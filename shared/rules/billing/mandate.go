@@ -56,8 +56,11 @@ type ChannelRules struct {
 	DelayHours int `json:"delay_hours,omitzero"`
 }
 
-func (m *Mandate) carries(plan Plan) bool {
-	return plan.Amount <= m.Terms.Amount && plan.Length() == m.Terms.Length
+// fitMandate drops a mandate that was not signed for the plan which is being invoiced.
+func (d *draft) fitMandate(plan Plan) {
+	if signed := d.Mandate.Terms; plan.Amount > signed.Amount || plan.Length() != signed.Length {
+		d.dropMandate()
+	}
 }
 
 // Chargeable reports whether renewals are charged to the mandate.
@@ -77,7 +80,7 @@ func (s *Subscription) MaySign() bool {
 	return s.Renewal != ByLink && s.Renews() && s.Mandate.Status != MandateActive
 }
 
-// OfferMandate readies a mandate for the buyer to sign, under a new code if the last one has ended.
+// OfferMandate readies a mandate for the buyer to sign, under a new code if the last one has ended or was for another price.
 type OfferMandate struct {
 	Terms MandateTerms
 	Rules ChannelRules
@@ -104,7 +107,8 @@ func (c OfferMandate) record(d *draft) {
 	if d.NoMandate = c.Refusal; c.Refusal != "" {
 		return
 	}
-	if m := &d.Mandate; m.Status != MandatePending {
+	// A link to the earlier terms may have been signed already, or still be open, and must not pass for consent to these.
+	if m := &d.Mandate; m.Status != MandatePending || m.Terms.Amount != c.Terms.Amount || m.Terms.Length != c.Terms.Length || m.Rules.Template != c.Rules.Template {
 		*m = Mandate{Code: d.mark.Number(d.ID, m.Serial+1), Serial: m.Serial + 1, Status: MandatePending}
 	}
 	d.Mandate.Terms, d.Mandate.Rules, d.Mandate.Unwanted = c.Terms, c.Rules, false
