@@ -118,6 +118,8 @@ func (s *Credits) Move(ctx context.Context, caller access.Caller, move Move) (sh
 			} else if _, late := Entries.Get(ctx, s.Engine.Store, own); late == nil {
 				// The same read can see a balance that this very spend has lowered, and miss its entry.
 				return table.ErrConflict
+			} else if !errors.Is(late, table.ErrNotFound) {
+				return late
 			}
 		}
 		shown = wire.Credits{UserID: move.UserID, Balance: account.Balance, Entry: new(wire.CreditEntryOf(&entry))}

@@ -17,6 +17,8 @@ import (
 const (
 	// signingTime is how long a mandate is asked about after its link was opened, in case its notification is lost.
 	signingTime = 6 * time.Hour
+	// unansweredTime is how long one is asked about while the channel does not answer.
+	unansweredTime = 3 * 24 * time.Hour
 	// watchedSpacing is the time between those queries while the buyer is looking at the page.
 	watchedSpacing = 5 * time.Second
 )
@@ -130,7 +132,7 @@ func (s *Subscriptions) followMandate(ctx context.Context, task *engine.Task) (e
 	case ending() && age >= channel.OutageLimit:
 		s.Engine.Log.WarnContext(ctx, "mandate not ended", "error", errors.Join(unended, failed))
 		_, err = s.Cases.Open(ctx, unconfirmed)
-	case ending() || age < signingTime && (failed != nil || status == billing.MandatePending):
+	case ending() || age < signingTime && status == billing.MandatePending || age < unansweredTime && failed != nil:
 	case status == billing.MandateEnded:
 		return engine.Done, s.Cases.Clear(ctx, task.Merchant, s.Cases.ID(task.Merchant, unconfirmed.Kind, unconfirmed.Subject), "the mandate has ended")
 	default:
