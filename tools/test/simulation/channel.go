@@ -194,7 +194,7 @@ func (c *channelModel) Prepare(_ context.Context, request payment.Request, descr
 }
 
 func (c *channelModel) openTrade(s *story, no, app string, amount payment.Fen, expiry time.Time) *trade {
-	t := &trade{channel: c, no: no, appID: app, amount: amount, currency: payment.CNY, unrefundable: c.w.chance(0.03), silent: c.w.strikes(silentTrade)}
+	t := &trade{channel: c, no: no, appID: app, amount: amount, currency: payment.CNY, unrefundable: c.w.suite == Orders && c.w.chance(0.03), silent: c.w.strikes(silentTrade)}
 	if c.w.strikes(closeJammed) {
 		t.jammedUntil = c.w.elapsed + c.w.between(time.Hour, 4*time.Hour)
 	}

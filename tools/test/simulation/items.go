@@ -4,17 +4,21 @@ import (
 	"context"
 	"encoding/json"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
 	"daozhang/shared/app/cases"
+	"daozhang/shared/app/credits"
 	"daozhang/shared/app/history"
 	"daozhang/shared/app/intake"
 	"daozhang/shared/app/journal"
 	"daozhang/shared/app/orders"
 	"daozhang/shared/app/reconcile"
+	"daozhang/shared/app/subscriptions"
 	"daozhang/shared/engine"
 	"daozhang/shared/engine/table"
+	"daozhang/shared/rules/billing"
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/wire"
 )
@@ -31,7 +35,7 @@ func isBreaker(key table.Key) bool { return kindOf(key) == "breaker" }
 // isWorkedOn is true of what a worker reads once it has its task, which is where a bad item or a bad release stops it.
 func isWorkedOn(key table.Key) bool {
 	kind := kindOf(key)
-	return kind == "order" || kind == "trade" || kind == "history"
+	return kind == "order" || kind == "trade" || kind == "history" || kind == "subscription"
 }
 
 // commit is what one write to the store holds.
@@ -39,7 +43,9 @@ type commit struct {
 	// fact is one that is being stored, applied is one that takes effect, and marked is one whose task ends.
 	fact            *payment.Fact
 	applied, marked engine.TaskID
-	order           *payment.Order
+	// order is the last of orders. Only an invoice's commit has several.
+	order  *payment.Order
+	orders []*payment.Order
 	// kept are all of the changes inside the order, and changes are those with an item of their own.
 	kept, changes []history.Change
 	// putOff means that the order has tasks which are not stored yet.
@@ -57,6 +63,10 @@ type commit struct {
 	// streams are the histories that it adds to, and owners the merchants that its other parts name.
 	streams []string
 	owners  []payment.Merchant
+	// due is the earliest time for which it leaves work to the sweep.
+	due     time.Time
+	account *billing.Account
+	moves   []billing.Entry
 }
 
 func decode(writes []table.Write) (c commit) {
@@ -64,6 +74,11 @@ func decode(writes []table.Write) (c commit) {
 		// A plain claim holds nothing that is checked.
 		if write.Task != "" && write.Op != table.ClaimTask {
 			c.tasks = append(c.tasks, must(engine.DecodeTask(write.Item)))
+		}
+		if slices.Contains(engine.AllQueues, engine.Queue(write.Due.Partition)) {
+			if due := must(time.Parse(table.SortableTime, write.Due.Sort[:len(table.SortableTime)])); c.due.IsZero() || due.Before(c.due) {
+				c.due = due
+			}
 		}
 		switch kind := kindOf(write.Key); {
 		case kind == "task" && write.Op == table.Delete:
@@ -86,6 +101,7 @@ func (c *commit) add(kind string, it table.Item) {
 	case "order":
 		record := must(orders.Stored.Decode(it))
 		c.order, c.kept, c.putOff, c.streams = &record.Order, record.Changes, !record.TasksAt.IsZero(), append(c.streams, record.ID)
+		c.orders = append(c.orders, c.order)
 		if last := len(c.kept) - 1; last >= 0 && c.kept[last].Version == record.Version {
 			c.action, c.applied = c.kept[last].Action, c.kept[last].Fact
 		}
@@ -97,6 +113,10 @@ func (c *commit) add(kind string, it table.Item) {
 		c.cases = append(c.cases, must(cases.Stored.Decode(it)))
 	case "entry":
 		c.entries = append(c.entries, must(journal.Entries.Decode(it)))
+	case "credits":
+		c.account = new(must(credits.Accounts.Decode(it)))
+	case "credit":
+		c.moves = append(c.moves, must(credits.Entries.Decode(it)))
 	case "days":
 		c.owners = append(c.owners, must(reconcile.Stored.Decode(it)).Merchant)
 	case "history":
@@ -146,6 +166,10 @@ func (m *merchant) orders() (stored []payment.Order) {
 
 func (m *merchant) record(s *story) *orders.Record {
 	return new(must(orders.Get(context.Background(), m.store, m.name, s.terms.No)))
+}
+
+func (m *member) stored() billing.Subscription {
+	return must(subscriptions.Stored.Get(context.Background(), m.store, subscriptions.Key(billing.Locator(m.name, m.terms.No))))
 }
 
 func (m *merchant) storedTrades(t *trade) []payment.Trade {

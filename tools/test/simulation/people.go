@@ -90,7 +90,7 @@ func (w *world) castStories(storm time.Duration) {
 	latest := storm - 10*time.Minute
 	// A rush while an endpoint hangs is what uses up the turns at its breaker.
 	rush, rushShare := min(max(w.spans[webhookHangs.mark].from-w.elapsed, 0), latest), pick(w, 0, 0.5)
-	starts := make([]time.Duration, OrdersPerSeed/len(w.merchants))
+	starts := make([]time.Duration, Orders.PerSeed()/len(w.merchants))
 	for i := range starts {
 		if starts[i] = w.between(0, latest); w.chance(rushShare) {
 			starts[i] = rush + w.between(0, time.Minute)

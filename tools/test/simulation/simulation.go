@@ -21,8 +21,17 @@ import (
 	"daozhang/tools/test/memstore"
 )
 
-// OrdersPerSeed is how many orders the merchants of one run make between them.
-const OrdersPerSeed = 250
+// Suite is a kind of run, named for what its merchants make.
+type Suite string
+
+// The suites. Subscriptions also has usage and credits.
+const (
+	Orders        Suite = "orders"
+	Subscriptions Suite = "subscriptions"
+)
+
+// PerSeed is how many the merchants of one run make between them.
+func (s Suite) PerSeed() int { return map[Suite]int{Orders: 250, Subscriptions: 100}[s] }
 
 // The stated times. The first two count from when faults have stopped and the last order has expired.
 const (
@@ -45,13 +54,14 @@ type Result struct {
 	Violation error
 }
 
-const traceTime = "01-02 15:04:05.000"
+const traceTime = "2006-01-02 15:04:05.000"
 
 // world is one run. Only one of its fibers runs at a time, so nothing in it is locked.
 type world struct {
 	scheduler
 	weather
 	Result
+	suite   Suite
 	seed    uint64
 	random  *rand.Rand
 	trace   io.Writer
@@ -61,6 +71,8 @@ type world struct {
 	queues    *memstore.Queues
 	stack     stack
 	merchants []*merchant
+	// watcher holds the checks of each write.
+	watcher watcher
 	// owners says whose each stream and each group of tasks is.
 	owners map[string]payment.Merchant
 	// watchedUntil is when the watched checks of each order end, by its id.
@@ -72,8 +84,8 @@ type world struct {
 }
 
 // Run plays one seed. If trace is not nil, it gets a line for every step, which changes nothing about the run.
-func Run(seed uint64, trace io.Writer) (result Result) {
-	w := &world{seed: seed, random: rand.New(rand.NewPCG(seed, 0)), trace: trace, store: memstore.New(), owners: map[string]payment.Merchant{}}
+func (s Suite) Run(seed uint64, trace io.Writer) (result Result) {
+	w := &world{suite: s, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), trace: trace, store: memstore.New(), owners: map[string]payment.Merchant{}}
 	w.Tally, w.watchedUntil = make(Tally, len(marks)), map[string]time.Time{}
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -85,14 +97,16 @@ func Run(seed uint64, trace io.Writer) (result Result) {
 	w.epoch = time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC).Add(w.between(0, 24*time.Hour))
 	w.queues, w.lastMove = memstore.NewQueues(w.now), w.now()
 	w.openMerchants()
-	w.deploy()
-	w.runUntil(w.now().Add(2 * time.Minute))
-	w.play()
+	if s == Subscriptions {
+		w.playBilling()
+	} else {
+		w.playOrders()
+	}
 	return
 }
 
 // RunMany plays seeds on every core, until one ends in a violation. It tells progress how many have ended.
-func RunMany(first uint64, seeds int, progress func(ended int)) (Tally, error) {
+func (s Suite) RunMany(first uint64, seeds int, progress func(ended int)) (Tally, error) {
 	// A run keeps little and allocates much, so the collector may wait for a good deal of garbage.
 	defer debug.SetGCPercent(debug.SetGCPercent(800))
 	tally, ended, turn := make(Tally, len(marks)), 0, &sync.Mutex{}
@@ -100,7 +114,7 @@ func RunMany(first uint64, seeds int, progress func(ended int)) (Tally, error) {
 	playing.SetLimit(runtime.GOMAXPROCS(0))
 	for n := 0; n < seeds && failed.Err() == nil; n++ {
 		playing.Go(func() error {
-			result := Run(first+uint64(n), nil)
+			result := s.Run(first+uint64(n), nil)
 			turn.Lock()
 			defer turn.Unlock()
 			for i, count := range result.Tally {
@@ -114,7 +128,11 @@ func RunMany(first uint64, seeds int, progress func(ended int)) (Tally, error) {
 	return tally, playing.Wait()
 }
 
-func (w *world) play() {
+func (w *world) playOrders() {
+	w.watcher = w
+	w.deploy(w)
+	w.startSchedules()
+	w.runUntil(w.now().Add(2 * time.Minute))
 	// A stream of its own keeps a seed's mix of faults and orders the same when the use cases change.
 	w.random = rand.New(rand.NewPCG(w.seed, 1))
 	storm := w.between(time.Hour, 16*time.Hour)
@@ -166,7 +184,7 @@ func (w *world) busyFor(d time.Duration) {
 func (w *world) violate(check, format string, args ...any) {
 	if w.Violation == nil {
 		detail := fmt.Sprintf(format, args...)
-		w.Violation = fmt.Errorf("seed %d broke %q at %s: %s\nreplay it: go run ./tools/test/soak -seed %[1]d", w.seed, check, w.now().Format(traceTime), detail)
+		w.Violation = fmt.Errorf("seed %d broke %q at %s: %s\nreplay it: go run ./tools/test/soak -suite %s -seed %[1]d", w.seed, check, w.now().Format(traceTime), detail, w.suite)
 		w.note("VIOLATION", check, detail)
 	}
 }

@@ -9,24 +9,40 @@ import (
 	"daozhang/tools/test/simulation"
 )
 
-// fixedSeeds are enough to hit every fault and every rare path several times.
-const fixedSeeds = 32
+// The fixed seeds are enough to hit every fault and every rare path several times.
+const fixedSeeds, fixedBillingSeeds = 32, 8
 
 func TestFixedSeedsKeepEveryPromise(t *testing.T) {
-	tally, err := simulation.RunMany(1, fixedSeeds, func(int) {})
+	tally, err := simulation.Orders.RunMany(1, fixedSeeds, func(int) {})
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, name := range tally.Missed() {
+	for _, name := range tally.Missed(simulation.Orders) {
+		t.Errorf("never hit, and so not tested: %s", name)
+	}
+}
+
+func TestFixedSeedsKeepThePromisesOfBilling(t *testing.T) {
+	tally, err := simulation.Subscriptions.RunMany(1, fixedBillingSeeds, func(int) {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range tally.Missed(simulation.Subscriptions) {
 		t.Errorf("never hit, and so not tested: %s", name)
 	}
 }
 
 func TestASeedReplaysExactly(t *testing.T) {
+	for _, suite := range []simulation.Suite{simulation.Orders, simulation.Subscriptions} {
+		t.Run(string(suite), func(t *testing.T) { replaysExactly(t, suite) })
+	}
+}
+
+func replaysExactly(t *testing.T, suite simulation.Suite) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	run := func(seed uint64, processors int, trace io.Writer) uint32 {
 		runtime.GOMAXPROCS(processors)
-		return simulation.Run(seed, trace).Hash
+		return suite.Run(seed, trace).Hash
 	}
 	var first, second bytes.Buffer
 	hash := run(1, 1, nil)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"daozhang/shared/app"
+	"daozhang/shared/app/delivery"
 	"daozhang/shared/app/intake"
 	"daozhang/shared/channel"
 	"daozhang/shared/engine"
@@ -61,7 +62,7 @@ var (
 	askingPolicy    = path("UnexpectedPayments leaves it to a person")
 )
 
-func (w *world) deploy() {
+func (w *world) deploy(destinations delivery.Destinations) {
 	log := slog.New(slog.DiscardHandler)
 	store := &faultyStore{w: w, lastDue: map[string][]table.Item{}}
 	e := &engine.Engine{Store: store, Queues: faultyQueues{w}, Log: log, Now: w.now, Random: w.text, Scheduler: &w.scheduler}
@@ -72,7 +73,10 @@ func (w *world) deploy() {
 	channels, bills := channel.Providers{}, map[payment.Channel]func(payment.Merchant) channel.BillSource{}
 	for _, name := range []payment.Channel{wechatName, alipayName} {
 		channels[name] = channel.Provider{
-			For:       func(owner payment.Merchant) channel.Client { return w.merchant(owner).at(name).port },
+			For: func(owner payment.Merchant) channel.Client { return w.merchant(owner).at(name).port },
+			Mandates: func(owner payment.Merchant) channel.Mandates {
+				return w.merchant(owner).at(name).port.(channel.Mandates)
+			},
 			Merchants: func(context.Context) ([]payment.Merchant, error) { return merchantNames, nil },
 		}
 		bills[name] = func(owner payment.Merchant) channel.BillSource { return w.merchant(owner).at(name).port }
@@ -82,17 +86,19 @@ func (w *world) deploy() {
 	}
 	s := &w.stack
 	s.App = app.New(e, policy, channels, wechatName)
-	s.Dispatcher.Destinations, s.Days.Files = w, &faultyFiles{w: w}
+	s.Dispatcher.Destinations, s.Days.Files = destinations, &faultyFiles{w: w}
 	s.Reconciler.Bills, s.Reconciler.RowsPerPart, s.Reconciler.ParallelRepairs = bills, pick(w, 30, 1000), 1
 	s.consumers = map[engine.Queue]*consumer{
 		engine.RetryQueue: {function: &updateFunction}, engine.ChannelQueue: {function: &channelFunction},
 		engine.DeliveryQueue: {function: &deliverFunction}, engine.ReconcileQueue: {function: &reconcileFunction},
 		engine.BillingQueue: {function: &billingFunction},
 	}
+}
 
+func (w *world) startSchedules() {
 	w.compensate()
 	w.every(time.Minute, w.between(0, time.Minute), w.sweep)
-	catchUp := func() { w.invoke(&reconcileFunction, s.Days.CatchUp, nil) }
+	catchUp := func() { w.invoke(&reconcileFunction, w.stack.Days.CatchUp, nil) }
 	// The schedule has seen every account once before any fault, and so knows its first day.
 	w.after(time.Minute, catchUp)
 	w.every(time.Hour, w.now().Truncate(time.Hour).Add(70*time.Minute).Sub(w.now()), catchUp)

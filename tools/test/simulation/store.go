@@ -151,7 +151,7 @@ func (s *faultyStore) Query(ctx context.Context, query table.Query, each func([]
 	return errorOf(read(ctx, w, "query store", first, func() (none struct{}, err error) {
 		if query.Index != table.Due {
 			return none, w.store.Query(ctx, query, func(page []table.Item) error {
-				return each(slices.DeleteFunc(page, func(table.Item) bool { return query.Index != table.Primary && w.strikes(staleIndex) }))
+				return each(slices.DeleteFunc(page, func(entry table.Item) bool { return query.Index != table.Primary && w.watcher.lags(entry) }))
 			})
 		}
 		if !w.strikes(staleIndex) {
@@ -170,10 +170,8 @@ func (s *faultyStore) Scan(ctx context.Context, kind string, after table.Key, li
 }
 
 func (s *faultyStore) Write(ctx context.Context, writes ...table.Write) error {
-	w, p, c := s.w, s.w.running.process, decode(writes)
-	// A write that is refused can still show that two merchants share a key.
-	owner := w.ownerOf(&c)
-	turnedAway := p.askedBreaker && !p.sentWebhook
+	w, c := s.w, decode(writes)
+	answered := w.watcher.watchWrite(&c, writes[0])
 	transaction, revises := len(writes) > 1, writes[0].If == table.SameRevision
 	var repeated error
 	// SameRevision lets a write's repeat through, unless the first has deleted the item.
@@ -185,10 +183,8 @@ func (s *faultyStore) Write(ctx context.Context, writes ...table.Write) error {
 			return table.ErrConflict
 		}
 		err := w.store.Write(ctx, writes...)
-		w.watchShortcuts(p, &c, writes[0], err)
+		answered(err)
 		switch {
-		case err == nil && owner != nil:
-			owner.watchCommit(&c, p, turnedAway)
 		case !errors.Is(err, table.ErrConflict):
 		case c.fact != nil:
 			w.count(duplicateFact)
@@ -200,6 +196,27 @@ func (s *faultyStore) Write(ctx context.Context, writes ...table.Write) error {
 		return err
 	})
 }
+
+// watcher is a suite's view of the store.
+type watcher interface {
+	// watchWrite sees a write as it is sent, and returns what is to see the store's answer. first is its first item.
+	watchWrite(c *commit, first table.Write) (answered func(error))
+	// lags decides whether an index lacks one of its entries.
+	lags(entry table.Item) bool
+}
+
+func (w *world) watchWrite(c *commit, first table.Write) func(error) {
+	// A write that is refused can still show that two merchants share a key.
+	p, owner := w.running.process, w.ownerOf(c)
+	turnedAway := p.askedBreaker && !p.sentWebhook
+	return func(err error) {
+		if w.watchShortcuts(p, c, first, err); err == nil && owner != nil {
+			owner.watchCommit(c, p, turnedAway)
+		}
+	}
+}
+
+func (w *world) lags(table.Item) bool { return w.strikes(staleIndex) }
 
 type faultyFiles struct {
 	files memstore.Files

@@ -56,7 +56,9 @@ type weather struct {
 func (w *world) brew(storm time.Duration) {
 	w.calmAt, w.rates, w.spans = w.elapsed+storm, make([]float64, len(marks)), make([]span, len(marks))
 	for i, m := range marks {
-		w.rates[i] = m.rate * pick(w, 0, 0, 0.3, 1, 1, 1, 5)
+		if m.suite == Orders || m.suite == w.suite {
+			w.rates[i] = m.rate * pick(w, 0, 0, 0.3, 1, 1, 1, 5)
+		}
 	}
 	for _, o := range outages {
 		if w.chance(0.25) {

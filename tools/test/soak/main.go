@@ -17,21 +17,33 @@ import (
 const progressGap = 10 * time.Second
 
 func main() {
-	orders := flag.Int("orders", 250_000, "how many orders to play, rounded up to whole seeds")
+	sizes := map[simulation.Suite]*int{
+		simulation.Orders:        flag.Int("orders", 250_000, "how many orders to play, rounded up to whole seeds"),
+		simulation.Subscriptions: flag.Int("subscriptions", 100_000, "how many subscriptions to play, rounded up to whole seeds"),
+	}
+	only := flag.String("suite", "", "play only orders, or only subscriptions")
 	first := flag.Uint64("from", 1, "the first seed")
-	seed := flag.Uint64("seed", 0, "replay this seed alone, and print every step")
+	seed := flag.Uint64("seed", 0, "replay this seed alone, and print every step; it is one of orders unless -suite is given")
 	flag.Parse()
+	suites := []simulation.Suite{simulation.Orders, simulation.Subscriptions}
+	if *only != "" {
+		suites = []simulation.Suite{simulation.Suite(*only)}
+	}
 
 	var err error
 	switch {
 	case flag.NArg() > 0:
 		err = fmt.Errorf("unexpected argument %q; to replay a seed, use -seed", flag.Arg(0))
-	case *orders < 1 || *first < 1:
-		err = errors.New("-orders and -from must be at least 1")
+	case sizes[suites[0]] == nil:
+		err = errors.New("-suite must be orders or subscriptions")
+	case *sizes[simulation.Orders] < 1 || *sizes[simulation.Subscriptions] < 1 || *first < 1:
+		err = errors.New("-orders, -subscriptions and -from must be at least 1")
 	case *seed != 0:
-		err = replay(*seed, os.Stdout)
+		err = replay(suites[0], *seed, os.Stdout)
 	default:
-		err = soak(*first, (*orders-1)/simulation.OrdersPerSeed+1)
+		for _, suite := range suites {
+			err = errors.Join(err, soak(suite, *first, (*sizes[suite]-1)/suite.PerSeed()+1))
+		}
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "soak:", err)
@@ -39,9 +51,9 @@ func main() {
 	}
 }
 
-func replay(seed uint64, to io.Writer) error {
+func replay(suite simulation.Suite, seed uint64, to io.Writer) error {
 	trace := bufio.NewWriter(to)
-	result := simulation.Run(seed, trace)
+	result := suite.Run(seed, trace)
 	if err := errors.Join(trace.Flush(), result.Violation); err != nil {
 		return err
 	}
@@ -49,21 +61,21 @@ func replay(seed uint64, to io.Writer) error {
 	return nil
 }
 
-func soak(first uint64, seeds int) error {
-	began, reported, orders := time.Now(), time.Now(), seeds*simulation.OrdersPerSeed
-	tally, err := simulation.RunMany(first, seeds, func(ended int) {
-		if done := ended * simulation.OrdersPerSeed; time.Since(reported) >= progressGap {
+func soak(suite simulation.Suite, first uint64, seeds int) error {
+	began, reported, all := time.Now(), time.Now(), seeds*suite.PerSeed()
+	tally, err := suite.RunMany(first, seeds, func(ended int) {
+		if done := ended * suite.PerSeed(); time.Since(reported) >= progressGap {
 			reported = time.Now()
-			fmt.Printf("%d of %d orders, %.0f a second\n", done, orders, float64(done)/time.Since(began).Seconds())
+			fmt.Printf("%d of %d %s, %.0f a second\n", done, all, suite, float64(done)/time.Since(began).Seconds())
 		}
 	})
 	if err != nil {
 		return err
 	}
 	fmt.Print(tally)
-	fmt.Printf("%d orders over %d seeds from %d in %s: no violation\n", orders, seeds, first, time.Since(began).Round(time.Second))
-	if missed := tally.Missed(); missed != nil {
-		return fmt.Errorf("too few orders to hit everything; never hit: %s", strings.Join(missed, "; "))
+	fmt.Printf("%d %s over %d seeds from %d in %s: no violation\n", all, suite, seeds, first, time.Since(began).Round(time.Second))
+	if missed := tally.Missed(suite); missed != nil {
+		return fmt.Errorf("too few %s to hit everything; never hit: %s", suite, strings.Join(missed, "; "))
 	}
 	return nil
 }
