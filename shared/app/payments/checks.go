@@ -74,7 +74,7 @@ func (s *Payments) repeatCharge(ctx context.Context, seen *payment.Order) error 
 		if live := order.Live(); live == nil || live.Status != payment.Initial || !order.Payable(s.Engine.Now()) {
 			return order, nil, err
 		}
-		return order, &order.Terms.Payment, err
+		return order, &order.Payment, err
 	})
 	if _, refused := errors.AsType[*payment.Error](err); refused {
 		return nil // the order has recorded it, or the next check tries again

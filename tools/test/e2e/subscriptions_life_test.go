@@ -38,7 +38,7 @@ func TestASubscriptionIsPaidRenewedAndLapses(t *testing.T) {
 			t.Fatalf("the merchant heard of %d paid invoices", len(hooks))
 		}
 
-		w.Pass(12*time.Hour + time.Minute)
+		w.Jump(12*time.Hour + time.Minute)
 		renewal := w.WantInvoices("S1", billing.InvoiceOpen, billing.InvoicePaid)[0]
 		w.WantSubscriptionEvents("S1", 3, payment.EventInvoiceOpened, payment.EventRenewalUpcoming)
 		w.PayInvoice(renewal.ID)
@@ -47,9 +47,9 @@ func TestASubscriptionIsPaidRenewedAndLapses(t *testing.T) {
 			t.Errorf("after paying early, the subscription is %+v and its invoice %+v", early, renewal)
 		}
 
-		w.Pass(36 * time.Hour)
+		w.Jump(36 * time.Hour)
 		w.WantSubscription("S1", billing.PastDue)
-		w.Pass(24 * time.Hour)
+		w.Jump(24 * time.Hour)
 		if ended := w.WantSubscription("S1", billing.Canceled); ended.CancelReason != billing.EndedUnpaid {
 			t.Errorf("it ended as %+v", ended)
 		}
@@ -103,7 +103,7 @@ func TestAnInvoiceShowsItsGrantAndItsRefund(t *testing.T) {
 func TestCancellingVoidsTheRenewalAndKeepsWhatIsPaid(t *testing.T) {
 	Run(t, Options{}, func(t *testing.T, w *World) {
 		w.PayInvoice(w.Subscribe("S1", dailyPlan("pro", 900), "").OpenInvoices[0].ID)
-		w.Pass(13 * time.Hour)
+		w.Jump(13 * time.Hour)
 		order := w.StartPaying(w.WantInvoices("S1", billing.InvoiceOpen, billing.InvoicePaid)[0].ID)
 		if cancelled := Must(tellSubscription(w, "S1", "cancel", struct{}{}))(t); !cancelled.CancelAtPeriodEnd || cancelled.Status != billing.Active || cancelled.Next != nil {
 			t.Fatalf("the cancelled subscription is %+v", cancelled)
@@ -113,7 +113,7 @@ func TestCancellingVoidsTheRenewalAndKeepsWhatIsPaid(t *testing.T) {
 		if _, err := w.Sim.Pay(order.Payments[0].OutTradeNo, wechatsim.Payment{}); err == nil {
 			t.Error("the voided invoice's code can still be paid")
 		}
-		w.Pass(12 * time.Hour)
+		w.Jump(12 * time.Hour)
 		if ended := w.WantSubscription("S1", billing.Canceled); !ended.EndedAt.Equal(*ended.PaidThrough) {
 			t.Errorf("it ended at %v, and was paid through %v", ended.EndedAt, ended.PaidThrough)
 		}

@@ -80,28 +80,28 @@ func TestUsageIsBilledOnceWheneverItComes(t *testing.T) {
 		reportUsage(w, first)
 		wantUsageSoFar(w, "S1", 1_500_000, 100)
 
-		w.Pass(24*time.Hour + 30*time.Minute)
+		w.Jump(24*time.Hour + 30*time.Minute)
 		if receipt := reportUsage(w, first, slow, slow); receipt.Accepted != 1 || receipt.Duplicates != 2 {
 			t.Errorf("copies across the period's end gave %+v", receipt)
 		}
 		wantUsageSoFar(w, "S1", 0, 0)
-		w.Pass(31 * time.Minute)
+		w.Jump(31 * time.Minute)
 		want("OPEN 300 [first slow]; ")
 
 		reportUsage(w, late)
 		wantUsageSoFar(w, "S1", 7, 0)
 		Must(tellSubscription(w, "S1", "cancel", wire.CancelSubscription{At: "now"}))(t)
-		w.Pass(2 * time.Hour)
+		w.Jump(2 * time.Hour)
 		want("OPEN 300 [first slow]; PAID 0 [late]; ")
 
 		// What comes after the end goes on from the last period's tier.
 		reportUsage(w, tokens("after", "S1", 1_999_993))
-		w.Pass(48 * time.Hour)
+		w.Jump(48 * time.Hour)
 		want("OPEN 300 [first slow]; PAID 0 [late]; OPEN 200 [after]; ")
 		for _, open := range w.WantSubscription("S1", billing.Canceled).OpenInvoices {
 			w.PayInvoice(open.ID)
 		}
-		w.Pass(40 * 24 * time.Hour)
+		w.Jump(40 * 24 * time.Hour)
 		receipt := Must(postUsage(w, slow, tokens("too late", "S1", 1)))(t)
 		if receipt.Duplicates != 1 || len(receipt.Rejected) != 1 || receipt.Rejected[0].Code != "subscription_ended" {
 			t.Errorf("long after the end the receipt is %+v", receipt)

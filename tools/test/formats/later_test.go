@@ -244,11 +244,11 @@ func TestATaskOfALaterKindIsLeftAlone(t *testing.T) {
 		w.Pass(150 * time.Second)
 		sweep(w)
 		var it item
-		check(t, json.Unmarshal(bytes.ReplaceAll(Must(json.Marshal(findItem(w, "check_")))(t), []byte("check_"), []byte("renew_")), &it))
+		check(t, json.Unmarshal(bytes.ReplaceAll(Must(json.Marshal(findItem(w, "check_")))(t), []byte("check_"), []byte("payout_")), &it))
 		loadItem(w, it)
 		it = current(w, it)
 		sellOther(w, "meanwhile", 10*time.Minute)
-		if difference := cmp.Diff(it, findItem(w, "renew_")); difference != "" {
+		if difference := cmp.Diff(it, findItem(w, "payout_")); difference != "" {
 			t.Errorf("the task changed by (-before +after):\n%s", difference)
 		}
 		if !slices.ContainsFunc(w.Logs.Entries("task failed"), func(e Entry) bool { return strings.Contains(e.Error, "its kind is unknown") }) {

@@ -24,6 +24,7 @@ import (
 	"daozhang/shared/engine"
 	"daozhang/shared/engine/table"
 	"daozhang/shared/rules/bill"
+	"daozhang/shared/rules/billing"
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/web/apikeys"
 	"daozhang/shared/webhook"
@@ -66,6 +67,11 @@ var readers = map[string]reader{
 	"history": through[history.Change], "entry": through[payment.Entry], "days": through[reconcile.Day], "first-day": through[payment.Date],
 	"audit": through[wire.AuditEntry], "certificates": through[[]channel.Certificate], "signin": through[access.SignIn], "watch": through[time.Time],
 	"erasure": through[erasure.Erasure], "refunded": through[access.RefundsOfDay],
+	"subscription": through[billing.Subscription], "invoice": through[billing.Invoice], "credits": through[billing.Account], "credit": through[billing.Entry],
+	"lists": through[orders.ListState], "funds": through[reconcile.FundDay],
+	// These have no exported type. The answers and the unfinished work read them.
+	"plan": through[json.RawMessage], "subscribers": through[json.RawMessage], "usage": through[json.RawMessage], "taken-back": through[json.RawMessage],
+	"export":      through[json.RawMessage],
 	"differences": through[[]bill.Difference], "carry": through[bill.Carry], "unpaid": through[[]bill.UnpaidRefund],
 	// A token is never written again, and the buyer's status among the answers reads it.
 	"token": through[json.RawMessage],
@@ -248,12 +254,19 @@ func finish(w *World, f *fixture) (outcome []string) {
 		sweep(w)
 	}
 
+	note := func(format string, values ...any) { outcome = append(outcome, fmt.Sprintf(format, values...)) }
 	for _, queue := range engine.AllQueues {
-		if left := Must(engine.DueTasks(ctx, store, queue, time.Now().AddDate(1, 0, 0), 100))(t); len(left) > 0 {
-			t.Errorf("work is left: %v", left)
+		for _, left := range Must(engine.DueTasks(ctx, store, queue, time.Now().AddDate(1, 0, 0), 100))(t) {
+			// A subscription's work goes on for as long as it does.
+			if queue != engine.BillingQueue || left.Due.Before(time.Now().Add(-15*time.Minute)) {
+				t.Errorf("work is left: %v", left)
+			}
+			note("task %s waits", left.ID.Kind())
 		}
 	}
-	note := func(format string, values ...any) { outcome = append(outcome, fmt.Sprintf(format, values...)) }
+	for _, invoice := range Must(client.All[wire.Invoice](ctx, w.Operator, "/v1/invoices", nil))(t) {
+		note("%s invoice of %s for %d fen is %s", invoice.Kind, invoice.SubscriptionNo, invoice.Amount, invoice.Status)
+	}
 	for _, orderNo := range f.orderNos() {
 		order := Must(w.Operator.Order(ctx, orderNo))(t)
 		note("order %s is %s with %d fen refunded", orderNo, order.Status, order.AmountRefunded)

@@ -35,7 +35,7 @@ const (
 
 func stackOptions(parameters map[string]string) Options {
 	secret := "whsec_" + base64.StdEncoding.EncodeToString([]byte("the fixture's made-up signing secret"))
-	return Options{Parameters: parameters, KeyMode: wechatsim.KeyModeMixed, APIv2Key: true, Endpoints: []webhook.Endpoint{
+	return Options{Parameters: parameters, KeyMode: wechatsim.KeyModeMixed, APIv2Key: true, WechatMandates: wechatsim.NoticeMode, Endpoints: []webhook.Endpoint{
 		{Name: "shop", Secret: secret},
 		{Name: "finance", Secret: secret, PreviousSecret: secret, Events: []payment.EventType{payment.EventRefundSucceeded}, Schedule: "5,10m", RetryAll: true},
 	}}
@@ -111,7 +111,7 @@ func (f *fixture) kinds() (kinds []string) {
 		kinds = append(kinds, "key "+it.kind(), fmt.Sprintf("%s in format %s", it.kind(), it.Numbers["format_version"]))
 		for name, value := range it.Strings {
 			kinds = append(kinds, "attribute "+name)
-			if name == "list_pk" || name == "sk" && it.kind() == "signin" {
+			if name == "list_pk" || name == "due_pk" || name == "sk" && it.kind() == "signin" {
 				kinds = append(kinds, "key "+firstWord(value))
 			}
 		}
@@ -157,6 +157,7 @@ func record(w *World, parameters map[string]string) *fixture {
 
 	day := finishedDay(w)
 	held := secondFormats(w)
+	billed := billingRecords(w)
 	stalled, mend := troubles(w)
 	stopCollecting := collectMessages(w, f)
 	for _, tradeNo := range append(unfinishedWork(w, day), stalled, held) {
@@ -172,7 +173,7 @@ func record(w *World, parameters map[string]string) *fixture {
 	for name := range secretReaders {
 		f.Secrets[name] = json.RawMessage(strings.ReplaceAll(readSecret(w, name), privateKey, `"`+privateKeyBlank+`"`))
 	}
-	for _, path := range pathsToRead(w, f, day.Date) {
+	for _, path := range append(pathsToRead(w, f, day.Date), billed...) {
 		f.Answers[path] = Must(client.Get[json.RawMessage](t.Context(), w.Operator, path, nil))(t)
 	}
 

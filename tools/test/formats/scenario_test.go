@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"daozhang/shared/app/access"
+	"daozhang/shared/app/orders"
 	"daozhang/shared/engine"
 	"daozhang/shared/engine/table"
 	"daozhang/shared/rules/payment"
@@ -108,6 +109,7 @@ func finishedDay(w *World) wire.Reconciliation {
 	w.Pass(11 * time.Hour)
 	Must(w.Operator.Reconcile(ctx, wire.StartReconciliation{Date: string(day)}))(t)
 	w.Pass(30 * time.Second)
+	check(t, w.Cloud.RunSchedule(ctx, "ReconcileFunction", "CatchUp"))
 	return Must(w.Operator.Reconciliation(ctx, day))(t)
 }
 
@@ -194,7 +196,13 @@ func unfinishedWork(w *World, day wire.Reconciliation) (tradeNos []string) {
 	w.Pay(w.Create("notified"), wechatsim.Payment{})
 	w.Cloud.DropStreamRecords(false)
 
+	mendExport := refuse(w, func(call localcloud.Call) bool { return call.Service == "s3" })
+	Must(w.Operator.StartExport(ctx, wire.StartExport{Sheet: "cases"}))(t)
+	mendExport()
+
 	store := w.Store()
+	// The next sweep takes this for a rollback, and starts the backfill.
+	check(t, store.Write(ctx, table.Write{Item: orders.ListStates.Item(&orders.ListState{Deployment: -2})}))
 	signIn := access.SignIn{TokenHash: apikeys.Hash("token"), KeyHash: apikeys.Hash(operatorKey), Role: string(access.Operator), ExpiresAt: engine.Now().Add(time.Hour)}
 	check(t, signIn.Begin(ctx, store))
 	check(t, signIn.UseForm(ctx, store, apikeys.Hash("form")))
