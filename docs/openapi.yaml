@@ -1138,7 +1138,7 @@ paths:
         - name: q
           in: query
           required: true
-          description: A whole `order_no`, `out_trade_no`, `transaction_id`, `refund_no`, `out_refund_no`, `refund_id` or `user_id`. Spaces around it and a bill's backtick are dropped.
+          description: A whole `order_no`, `out_trade_no`, `transaction_id`, `refund_no`, `out_refund_no`, `refund_id`, `subscription_no`, invoice `id` or `user_id`. Spaces around it and a bill's backtick are dropped.
           schema: {type: string, minLength: 1}
       responses:
         '200':
@@ -1775,7 +1775,7 @@ components:
     Amount: {type: integer, format: int64, minimum: 1, maximum: 10000000000, description: Fen. 1999 is ¥19.99., example: 1999}
     Fen: {type: integer, format: int64, minimum: 0, description: Fen.}
     Time: {type: string, format: date-time}
-    Sheet: {type: string, enum: [orders, refunds, events, cases, dead-letters, audit, transactions, differences, bill, month, statement]}
+    Sheet: {type: string, enum: [orders, refunds, subscriptions, invoices, events, cases, dead-letters, audit, transactions, differences, bill, month, statement]}
     Date: {type: string, pattern: '^\d{4}-\d{2}-\d{2}$', description: A day in UTC+8., example: '2027-01-01'}
     NextCursor: {type: [string, 'null'], minLength: 1, description: Null on the last page. An earlier page may be short or empty.}
     Actor: {type: string, minLength: 1, description: "An API key's name, or `daozhang:channel`, `daozhang:system`, `daozhang:policy` or `daozhang:buyer`."}
@@ -2419,6 +2419,11 @@ components:
         kind: {type: string, enum: [paid_after_close, duplicate_payment, payment_mismatch, refunded_elsewhere, refund_abnormal, unconfirmed, unfulfilled, stuck, bill_mismatch, usage_mismatch, credits_spent]}
         status: {type: string, enum: [OPEN, RESOLVED]}
         order_no: {type: string, description: Empty for a case that has no order.}
+        about:
+          type: object
+          description: The record that a case with no `order_no` concerns, if there is one. `id` is its number.
+          required: [kind, id]
+          properties: {kind: {type: string, enum: [order, subscription]}, id: {type: string}}
         amount: {$ref: '#/components/schemas/Fen'}
         currency: {type: string, description: That of `amount`. It is `CNY` unless the trade was paid in another.}
         reason: {type: string}
@@ -2505,6 +2510,9 @@ components:
       properties:
         next_cursor: {type: string, description: "Present if the user has more orders. It goes on in `GET /v1/orders?user_id=`."}
         orders: {type: array, description: "Of a user's orders, the newest 50.", items: {$ref: '#/components/schemas/Order'}}
+        subscriptions: {type: array, description: "The one with that number, and a user's newest 50. Absent if there are none.", items: {$ref: '#/components/schemas/Subscription'}}
+        invoices: {type: array, description: Absent if there are none., items: {$ref: '#/components/schemas/Invoice'}}
+        credits: {$ref: '#/components/schemas/Credits'}
         trades:
           type: array
           description: Money that no order has claimed.

@@ -85,6 +85,7 @@ type Case struct {
 	Amount     payment.Fen        `json:"amount"`
 	Currency   string             `json:"currency,omitzero"`
 	Reason     string             `json:"reason"`
+	About      payment.Ref        `json:"about,omitzero"`
 	OutTradeNo string             `json:"out_trade_no,omitzero"`
 	RefundNo   string             `json:"refund_no,omitzero"`
 	// RefundStatus is that of the refund which the case is about, or which was asked for to end it.
@@ -101,7 +102,7 @@ type Case struct {
 // CaseOf shows one of o's cases. The zero Order goes with a case that has none.
 func CaseOf(o *payment.Order, c *payment.Case) Case {
 	shown := Case{
-		ID: c.ID, Kind: c.Kind, Status: c.Status(), OrderNo: c.OrderNo, Amount: c.Amount, Currency: cmp.Or(c.Currency, o.CurrencyOf(c)), Reason: c.Reason,
+		ID: c.ID, Kind: c.Kind, Status: c.Status(), OrderNo: c.OrderNo, Amount: c.Amount, Currency: cmp.Or(c.Currency, o.CurrencyOf(c)), Reason: c.Reason, About: c.About,
 		OutTradeNo: c.TradeNo, RefundNo: c.RefundNo, OpenedAt: c.OpenedAt, Actions: o.ActionsOn(c),
 		Action: c.Resolution.Action, ResolvedBy: c.Resolution.By, ResolvedAt: c.Resolution.At, Note: c.Resolution.Note,
 	}

@@ -36,6 +36,11 @@ type Found struct {
 	Orders []Order `json:"orders"`
 	// Trades hold money that no order has claimed.
 	Trades []Trade `json:"trades"`
+	// Subscriptions has the one with that number, and at most a page of a user's.
+	Subscriptions []Subscription `json:"subscriptions,omitzero"`
+	Invoices      []Invoice      `json:"invoices,omitzero"`
+	// Credits is set for a user who has ever had any.
+	Credits *Credits `json:"credits,omitzero"`
 	// NextCursor is set if the user has more orders. It goes on in the list of that user's orders.
 	NextCursor string `json:"next_cursor,omitzero"`
 }

@@ -29,7 +29,8 @@ func TestTheOpenAPIFileListsExactlyTheRoutesServed(t *testing.T) {
 	new(checkout.Server).Mount(&served)
 	// Only a browser or WeChat is led to these.
 	served = slices.DeleteFunc(served, func(pattern string) bool {
-		return slices.Contains([]string{"GET /pay", "GET /pay/", "GET /pay/{token}/signin", "GET /{file}"}, pattern)
+		return slices.Contains([]string{"GET /pay", "GET /pay/", "GET /pay/{token}/signin", "GET /{file}", "GET /{$}"}, pattern) ||
+			strings.Contains(pattern, " /manage/") || strings.Contains(pattern, " /invoice/")
 	})
 	// A notification route is the whole of its function, so only the template names it.
 	for _, route := range regexp.MustCompile(`Method: (\w+), Path: '?(/notify/[\w/]+(?:\{\w+\})?)`).FindAllStringSubmatch(string(daozhang.Template), -1) {
