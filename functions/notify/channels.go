@@ -18,7 +18,7 @@ import (
 func wechatRoute(setup *platform.Setup, accounts secrets.PerMerchant[*wechat.Account]) route {
 	return route{answer: answerWechat, receiverOf: receivers(setup, accounts, false, func(receiver *intake.Receiver, account cached.Source[*wechat.Account]) intake.Verifier {
 		holder := wechat.HolderOf(account)
-		return wechat.NewVerifier(account, channel.StoredCertificates(setup.Store, holder, wechat.Name), setup.Log, func(ctx context.Context) (err error) {
+		verifier := wechat.NewVerifier(account, channel.StoredCertificates(setup.Store, holder, wechat.Name), setup.Log, func(ctx context.Context) (err error) {
 			// The request is the provider's, so that all its sub-merchants together cause one download.
 			provider := *receiver
 			if provider.Merchant, err = holder.Get(ctx); err != nil {
@@ -26,6 +26,8 @@ func wechatRoute(setup *platform.Setup, accounts secrets.PerMerchant[*wechat.Acc
 			}
 			return provider.ReportUnknownKey(ctx, wechat.Name)
 		})
+		verifier.Ahead = setup.Ahead
+		return verifier
 	})}
 }
 

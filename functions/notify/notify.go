@@ -14,7 +14,6 @@ import (
 
 	"daozhang/shared/app/intake"
 	"daozhang/shared/aws/secrets"
-	"daozhang/shared/engine"
 	"daozhang/shared/lambda/platform"
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/support/cached"
@@ -101,7 +100,7 @@ type route struct {
 // stack may well do without.
 func receivers[Account any](setup *platform.Setup, accounts secrets.PerMerchant[Account], optional bool, verifier func(*intake.Receiver, cached.Source[Account]) intake.Verifier) func(context.Context, payment.Merchant) (*intake.Receiver, *intake.Rejection) {
 	built := cached.PerKey(func(merchant payment.Merchant) *intake.Receiver {
-		receiver := &intake.Receiver{Store: setup.Store, Merchant: merchant, Log: setup.Log, Now: engine.Now}
+		receiver := &intake.Receiver{Store: setup.Store, Merchant: merchant, Log: setup.Log, Now: setup.Now}
 		receiver.Verifier = verifier(receiver, accounts.For(merchant))
 		return receiver
 	})

@@ -76,7 +76,7 @@ func (s *Simulator) PublishBill(date string) error {
 	if err != nil {
 		return err
 	}
-	if time.Now().Before(start) {
+	if s.engine.Now().Before(start) {
 		return simkit.Failf(simkit.ErrInvalid, "%s has not begun in UTC+8", date)
 	}
 	s.mu.Lock()
@@ -89,7 +89,7 @@ func (s *Simulator) PublishBill(date string) error {
 func (s *Simulator) standingRows(start time.Time) (_ []billRow, _ BillChanges, ready bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	date, age := simkit.BillDate(start), time.Since(start)
+	date, age := simkit.BillDate(start), s.engine.Now().Sub(start)
 	rows, ready := s.earlyBills[date]
 	rows = slices.Clone(rows)
 	if age >= billReadyAfter || s.liveBills && age >= 0 {
@@ -102,9 +102,9 @@ func (s *Simulator) standingRows(start time.Time) (_ []billRow, _ BillChanges, r
 	return rows, changes, ready
 }
 
-func whyNoBill(start time.Time, ready bool, rows int, empty EmptyDay) error {
+func (s *Simulator) whyNoBill(start time.Time, ready bool, rows int, empty EmptyDay) error {
 	switch {
-	case start.AddDate(billKeptYears, 0, 1).Before(time.Now()):
+	case start.AddDate(billKeptYears, 0, 1).Before(s.engine.Now()):
 		return refuse("isp.bill_date_before_registration", "only the last six years' bills are offered")
 	case !ready, rows == 0 && empty == EmptyNotExist:
 		return refuse("isp.bill_not_exist", "账单不存在")
@@ -130,7 +130,7 @@ func (s *Simulator) applyForBill(r apiRequest) ([]byte, error) {
 		return s.applyForFundBill(r, start)
 	}
 	rows, changes, ready := s.standingRows(start)
-	if err := whyNoBill(start, ready && !changes.Missing, len(rows), changes.Empty); err != nil {
+	if err := s.whyNoBill(start, ready && !changes.Missing, len(rows), changes.Empty); err != nil {
 		return nil, err
 	}
 	file, err := renderBill(s.sellerID+"0156", start, rows, changes.BillShape)
@@ -158,7 +158,7 @@ func (s *Simulator) billTicket(r apiRequest, token string, rows int) ([]byte, er
 
 // downloadBill is no gateway call: it has no signature, and its errors are HTTP statuses.
 func (s *Simulator) downloadBill(w http.ResponseWriter, r *http.Request) {
-	call := simkit.Call{At: time.Now(), Operation: simkit.DownloadOf(r.URL.Query().Get("token")), Host: r.Host, URI: r.URL.RequestURI()}
+	call := simkit.Call{At: s.engine.Now(), Operation: simkit.DownloadOf(r.URL.Query().Get("token")), Host: r.Host, URI: r.URL.RequestURI()}
 	answered := s.engine.Record(call)
 	status, contentType, body := http.StatusBadGateway, "text/html", []byte(simkit.GatewayPage)
 	var file []byte

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"daozhang/tools/simkit"
 )
@@ -77,7 +76,7 @@ func (s *Simulator) returnURL(paid Trade) string {
 	p := params{
 		"method": paid.Method + ".return", "app_id": s.appID, "auth_app_id": s.appID, "seller_id": s.sellerID,
 		"out_trade_no": paid.OutTradeNo, "trade_no": paid.TradeNo, "total_amount": amount(paid.Amount).String(),
-		"charset": "utf-8", "version": "1.0", "timestamp": wireTime(time.Now()), "sign_type": "RSA2",
+		"charset": "utf-8", "version": "1.0", "timestamp": wireTime(s.engine.Now()), "sign_type": "RSA2",
 	}
 	p["sign"] = sign(s.alipayKey(), p.signedText(func(name string) bool { return name == "sign_type" }), false)
 	return simkit.AddQuery(paid.ReturnURL, p.encode())

@@ -37,7 +37,7 @@ func (s *Simulator) charge(r apiRequest) ([]byte, error) {
 		return nil, err
 	}
 	repeat, result := t.id != "", success
-	s.bringIntoBeingLocked(t, simkit.Now())
+	s.bringIntoBeingLocked(t, s.engine.Now())
 	switch {
 	case !s.mandateRules.Pending:
 		err = s.takeLocked(a, t)
@@ -46,7 +46,7 @@ func (s *Simulator) charge(r apiRequest) ([]byte, error) {
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			if t.state() == TradeWaiting && (s.checkChargeLocked(a, o.Total) != nil || s.takeLocked(a, t) != nil) {
-				t.closedAt = simkit.Now()
+				t.closedAt = s.engine.Now()
 			}
 		})
 		fallthrough
@@ -67,12 +67,12 @@ func (s *Simulator) checkChargeLocked(a *Agreement, total amount) error {
 	if s.mandateRules.NewProduct {
 		earlyDays = 2
 	}
-	switch today := simkit.DayOf(simkit.Now()); {
+	switch today := simkit.DayOf(s.engine.Now()); {
 	case a == nil || a.State != simkit.MandateSigned:
 		return refuse("ACQ.AGREEMENT_NOT_EXIST", "用户协议不存在")
 	case int64(total) > a.Terms.MaxAmount:
 		return refuse("ACQ.CYCLE_PAY_SINGLE_FEE_EXCEED", "周期扣款的单笔金额超过签约时限制")
-	case today.After(a.Terms.Due) || today.Before(a.Terms.Due.Add(-time.Duration(earlyDays)*day)), s.mandateRules.NewProduct && !simkit.InHours(7, 22):
+	case today.After(a.Terms.Due) || today.Before(a.Terms.Due.Add(-time.Duration(earlyDays)*day)), s.mandateRules.NewProduct && !s.engine.InHours(7, 22):
 		return refuse("ACQ.CYCLE_PAY_DATE_NOT_MATCH", "扣款日期不在签约时的允许范围之内")
 	}
 	return nil
@@ -86,12 +86,12 @@ func (s *Simulator) takeLocked(a *Agreement, t *trade) error {
 	terms := &a.Terms
 	from := terms.Due.In(simkit.China)
 	if s.mandateRules.NewProduct {
-		from = simkit.DayOf(simkit.Now())
+		from = simkit.DayOf(s.engine.Now())
 	}
 	if terms.Due = from.AddDate(0, 0, terms.Period); terms.PeriodType == "MONTH" {
 		terms.Due = time.Date(from.Year(), from.Month()+time.Month(terms.Period), min(from.Day(), lastMonthlyDay), 0, 0, 0, 0, simkit.China)
 	}
-	t.receipt = &receipt{total: t.order.Total, at: simkit.Now()}
+	t.receipt = &receipt{total: t.order.Total, at: s.engine.Now()}
 	t.receipt.event = s.newEventLocked(t, nil)
 	s.dispatchLocked(t.receipt.event, simkit.Delivery{})
 	return nil

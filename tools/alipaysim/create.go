@@ -119,7 +119,7 @@ func (s *Simulator) placeLocked(o order) (*trade, error) {
 	if err := o.check(s.sellerID); err != nil {
 		return nil, err
 	}
-	now, t := time.Now(), s.tradesByNo[o.OutTradeNo]
+	now, t := s.engine.Now(), s.tradesByNo[o.OutTradeNo]
 	expiresAt, err := o.expiry(now)
 	switch {
 	case s.engine.Lacks(products[o.method]):
@@ -127,7 +127,7 @@ func (s *Simulator) placeLocked(o order) (*trade, error) {
 	case err != nil && (t == nil || t.state() == TradeNotExist):
 		return nil, err
 	case t == nil:
-		t = &trade{order: o, createdAt: now, expiresAt: expiresAt, token: fmt.Sprintf("bax%016x", s.random.Uint64())}
+		t = &trade{now: s.engine.Now, order: o, createdAt: now, expiresAt: expiresAt, token: fmt.Sprintf("bax%016x", s.random.Uint64())}
 		s.trades = append(s.trades, t)
 		s.tradesByNo[o.OutTradeNo] = t
 	case t.state() == TradeClosed, t.receipt == nil && t.expired():
@@ -176,7 +176,7 @@ func (s *Simulator) open(o order) error {
 	defer s.mu.Unlock()
 	t, err := s.placeLocked(o)
 	if err == nil {
-		s.bringIntoBeingLocked(t, time.Now())
+		s.bringIntoBeingLocked(t, s.engine.Now())
 	}
 	return err
 }
@@ -203,7 +203,7 @@ func (s *Simulator) CreateTrade(n NewTrade) (Trade, error) {
 		PassbackParams: n.PassbackParams, method: methodPrecreate, notifyURL: cmp.Or(n.NotifyURL, s.engine.ConsoleURL()),
 	}
 	if n.ExpiresIn != 0 {
-		o.TimeExpire = wireTime(time.Now().Add(time.Duration(n.ExpiresIn)))
+		o.TimeExpire = wireTime(s.engine.Now().Add(time.Duration(n.ExpiresIn)))
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -33,7 +33,7 @@ func (s *Simulator) tradeFunds() (rows []simkit.FundRow) {
 func (s *Simulator) applyForFundBill(r apiRequest, start time.Time) ([]byte, error) {
 	_, changes, ready := s.standingRows(start)
 	rows := s.Funds.Bill(simkit.BillDate(start))
-	if err := whyNoBill(start, ready, len(rows), changes.Empty); err != nil {
+	if err := s.whyNoBill(start, ready, len(rows), changes.Empty); err != nil {
 		return nil, err
 	}
 	file, err := renderFundBill(s.sellerID+"0156", start, rows, changes.BillShape)

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"daozhang/tools/simkit"
 )
@@ -128,7 +127,7 @@ func (s *Simulator) describeCall(op simkit.Operation, r *http.Request, body stri
 		named.OutTradeNo = t.order.OutTradeNo
 	}
 	return simkit.Call{
-		At: time.Now(), Operation: op, OutTradeNo: named.OutTradeNo, OutRefundNo: named.OutRequestNo,
+		At: s.engine.Now(), Operation: op, OutTradeNo: named.OutTradeNo, OutRefundNo: named.OutRequestNo,
 		Host: r.Host, URI: r.URL.RequestURI(), Body: body,
 	}
 }

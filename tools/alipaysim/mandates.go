@@ -96,7 +96,7 @@ func (s *Simulator) withAgreement(code string, badInput error, doLocked func(*Ag
 func (s *Simulator) SignMandate(code string, d simkit.Delivery) (Agreement, error) {
 	return s.withAgreement(code, d.Check(), func(a *Agreement) error {
 		s.issued++
-		err := s.agreements.Sign(a, fmt.Sprintf("%s%04d%08d", simkit.Now().In(simkit.China).Format("20060102"), s.random.IntN(1e4), s.issued))
+		err := s.agreements.Sign(a, fmt.Sprintf("%s%04d%08d", s.engine.Now().In(simkit.China).Format("20060102"), s.random.IntN(1e4), s.issued), s.engine.Now())
 		if err == nil {
 			s.notifyAgreementLocked(a, a.Terms.NotifyURL, params{"notify_type": "dut_user_sign", "status": "NORMAL", "sign_time": wireTime(a.SignedAt)}, d)
 		}
@@ -118,7 +118,7 @@ func (s *Simulator) SetMandateBehavior(code string, b simkit.MandateBehavior) (A
 }
 
 func (s *Simulator) endAgreementLocked(a *Agreement, d simkit.Delivery) error {
-	err := a.End()
+	err := a.End(s.engine.Now())
 	if err == nil {
 		s.notifyAgreementLocked(a, "", params{"notify_type": "dut_user_unsign", "status": "UNSIGN", "unsign_time": wireTime(a.EndedAt)}, d)
 	}
@@ -129,7 +129,7 @@ func (s *Simulator) endAgreementLocked(a *Agreement, d simkit.Delivery) error {
 func (s *Simulator) notifyAgreementLocked(a *Agreement, url string, fields params, d simkit.Delivery) {
 	fields["app_id"], fields["auth_app_id"], fields["alipay_logon_id"] = s.appID, s.appID, buyerLogonID
 	fields["agreement_no"], fields["external_agreement_no"], fields["personal_product_code"], fields["sign_scene"] = a.ID, a.Code, personalProduct, a.Terms.Scene
-	s.dispatchLocked(event{id: s.newNumberLocked(simkit.Now()), url: cmp.Or(url, s.engine.ConsoleURL()), fields: fields, gbk: s.quirks.GBK}, d)
+	s.dispatchLocked(event{id: s.newNumberLocked(s.engine.Now()), url: cmp.Or(url, s.engine.ConsoleURL()), fields: fields, gbk: s.quirks.GBK}, d)
 }
 
 // agreementRef names an agreement in a request.
@@ -141,9 +141,9 @@ type agreementRef struct {
 }
 
 // dueDay reads a day on which a charge can fall due.
-func dueDay(text, periodType string) (time.Time, error) {
+func (s *Simulator) dueDay(text, periodType string) (time.Time, error) {
 	due, err := time.ParseInLocation(time.DateOnly, text, simkit.China)
-	if err != nil || due.Before(simkit.DayOf(simkit.Now())) || periodType == "MONTH" && due.Day() > lastMonthlyDay {
+	if err != nil || due.Before(simkit.DayOf(s.engine.Now())) || periodType == "MONTH" && due.Day() > lastMonthlyDay {
 		return due, invalidParameter("the day must be yyyy-MM-dd, not past, and with MONTH not after the 28th")
 	}
 	return due, nil
@@ -166,7 +166,7 @@ func (s *Simulator) openAgreement(r apiRequest) ([]byte, error) {
 	}
 	malformed := r.decode(&link)
 	rule := link.Rule
-	due, err := dueDay(rule.ExecuteTime, rule.Type)
+	due, err := s.dueDay(rule.ExecuteTime, rule.Type)
 	switch {
 	case malformed != nil || err != nil:
 		return nil, cmp.Or(malformed, err)
@@ -269,7 +269,7 @@ func (s *Simulator) postpone(r apiRequest) ([]byte, error) {
 	}
 	malformed := r.decode(&asked)
 	return s.aboutAgreement(r, func(a *Agreement) (params, error) {
-		switch due, err := dueDay(asked.Day, a.Terms.PeriodType); {
+		switch due, err := s.dueDay(asked.Day, a.Terms.PeriodType); {
 		case a.State == simkit.MandateEnded:
 			return nil, errNoAgreement()
 		case malformed != nil || err != nil:

@@ -57,7 +57,7 @@ func (s *Simulator) newEventLocked(t *trade, r *refund) event {
 	if !s.quirks.EmptyValues {
 		maps.DeleteFunc(fields, func(_, value string) bool { return value == "" })
 	}
-	return event{id: s.newNumberLocked(time.Now()), url: o.notifyURL, fields: fields, gbk: s.quirks.GBK}
+	return event{id: s.newNumberLocked(s.engine.Now()), url: o.notifyURL, fields: fields, gbk: s.quirks.GBK}
 }
 
 func (s *Simulator) dispatchLocked(e event, d simkit.Delivery) <-chan struct{} {
@@ -73,7 +73,7 @@ func (s *Simulator) dispatchLocked(e event, d simkit.Delivery) <-chan struct{} {
 		NewID: func() string {
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			return s.newNumberLocked(time.Now())
+			return s.newNumberLocked(s.engine.Now())
 		},
 		Acknowledged: func(status int, body string) bool { return status == http.StatusOK && body == "success" },
 	}, d)
@@ -140,7 +140,7 @@ func (s *Simulator) RawNotification(fields map[string]string, t Tampering) simki
 
 func (s *Simulator) buildNotification(e event, t Tampering) simkit.Notification {
 	fields := maps.Clone(e.fields)
-	fields["notify_id"], fields["notify_time"], fields["charset"] = e.id, wireTime(time.Now()), "utf-8"
+	fields["notify_id"], fields["notify_time"], fields["charset"] = e.id, wireTime(s.engine.Now()), "utf-8"
 	if t.GBK = t.GBK || e.gbk; t.GBK {
 		fields["charset"] = "GBK"
 	}

@@ -24,7 +24,7 @@ func (s *Simulator) Scan(outTradeNo string, scan Scan) (Trade, error) {
 	return s.withTrade(outTradeNo, func(t *trade) error {
 		err := t.checkPayable()
 		if err == nil {
-			s.bringIntoBeingLocked(t, time.Now())
+			s.bringIntoBeingLocked(t, s.engine.Now())
 		}
 		return err
 	})
@@ -69,7 +69,7 @@ func (t *trade) checkPayable() error {
 		return simkit.Failf(simkit.ErrRefused, "the trade is %s", state)
 	case t.expired():
 		return simkit.Failf(simkit.ErrRefused, "the trade expired at %s", wireTime(t.expiresAt))
-	case state == TradeNotExist && !time.Now().Before(t.qrExpiresAt):
+	case state == TradeNotExist && !t.now().Before(t.qrExpiresAt):
 		return simkit.Failf(simkit.ErrRefused, "the qr_code lapsed at %s", wireTime(t.qrExpiresAt))
 	}
 	return nil
@@ -106,7 +106,7 @@ func (r *receipt) cash() amount { return r.total - r.coupon }
 // Pay has the buyer scan, if need be, and pay. It returns at once, and
 // notifications follow in the background. A paid, closed or expired trade gives ErrRefused.
 func (s *Simulator) Pay(outTradeNo string, p Payment) (Trade, error) {
-	paidAt, err := simkit.PaidAt(p.PaidAt)
+	paidAt, err := s.engine.PaidAt(p.PaidAt)
 	if err = cmp.Or(err, p.Check(), simkit.CheckNotNegative("amount", p.Amount), simkit.CheckNotNegative("coupon", p.Coupon)); err != nil {
 		return Trade{}, err
 	}
@@ -144,7 +144,7 @@ func (s *Simulator) Finish(outTradeNo string, d simkit.Delivery) (Trade, error) 
 		if t.state() != TradeSuccess {
 			return simkit.Failf(simkit.ErrRefused, "the trade is %s", t.state())
 		}
-		t.finishedAt = time.Now()
+		t.finishedAt = s.engine.Now()
 		s.dispatchLocked(s.newEventLocked(t, nil), d)
 		return nil
 	})

@@ -86,7 +86,7 @@ func (s *Simulator) RefundInConsole(outTradeNo string, c ConsoleRefund) (Refund,
 	_, err := s.withTrade(outTradeNo, func(t *trade) error {
 		// With nothing left, one fen is asked for, so that the refusal names the trade's state.
 		q := refundRequest{Amount: cmp.Or(amount(c.Amount), t.total()-t.refunded(), 1), Reason: c.Reason}
-		q.OutRequestNo = cmp.Or(c.OutRequestNo, s.newNumberLocked(time.Now()))
+		q.OutRequestNo = cmp.Or(c.OutRequestNo, s.newNumberLocked(s.engine.Now()))
 		if _, _, err := s.refundLocked(t, q); err != nil {
 			return err
 		}
@@ -133,7 +133,7 @@ func (s *Simulator) refundLocked(t *trade, q refundRequest) (isNew bool, notifie
 		return false, nil, err
 	}
 
-	now := time.Now()
+	now := s.engine.Now()
 	r := &refund{
 		Refund: Refund{OutRequestNo: number, OutTradeNo: t.order.OutTradeNo, Amount: int64(q.Amount), Reason: q.Reason, CreatedAt: now},
 		trade:  t, visibleAt: now.Add(time.Duration(s.refundBehavior.QueryLag)),
@@ -238,7 +238,7 @@ func (s *Simulator) queryRefund(request apiRequest) ([]byte, error) {
 	}
 	return s.aboutTrade(request, func(t *trade) ([]byte, error) {
 		r := t.findRefund(q.OutRequestNo)
-		if r == nil || time.Now().Before(r.visibleAt) {
+		if r == nil || s.engine.Now().Before(r.visibleAt) {
 			return json.Marshal(success)
 		}
 		var paidAt string

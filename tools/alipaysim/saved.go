@@ -25,6 +25,7 @@ func (s *Simulator) Load(saved []byte) error {
 	}
 	s.certificates = func() certificates { return state.certificates }
 	for _, t := range s.trades {
+		t.now = s.engine.Now
 		s.tradesByNo[t.order.OutTradeNo] = t
 		if t.id != "" {
 			s.tradesByID[t.id] = t
@@ -71,7 +72,7 @@ func (c *certificate) Saved() simkit.Fields { return simkit.Fields{"pem": &c.pem
 func (t *trade) Saved() simkit.Fields {
 	return simkit.Fields{
 		"order": &t.order, "createdAt": &t.createdAt, "expiresAt": &t.expiresAt, "token": &t.token, "qrCode": &t.qrCode, "qrExpiresAt": &t.qrExpiresAt,
-		"id": &t.id, "scannedAt": &t.scannedAt, "closedAt": &t.closedAt, "finishedAt": &t.finishedAt, "receipt": &t.receipt, "refunds": &t.refunds,
+		"id": &t.id, "scannedAt": &t.scannedAt, "closedAt": &t.closedAt, "finishedAt": &t.finishedAt, "receipt": &t.receipt, "refunds": &t.refunds, "now": nil,
 	}
 }
 

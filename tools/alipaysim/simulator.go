@@ -118,7 +118,7 @@ func New(opts Options) (*Simulator, error) {
 		earlyBills:  map[string][]billRow{},
 		billChanges: map[string]BillChanges{},
 	}
-	s.Funds.Trades = s.tradeFunds
+	s.Funds.Trades, s.Funds.Now = s.tradeFunds, engine.Now
 	s.certificates = sync.OnceValue(s.issueCertificates)
 	if err := cmp.Or(s.SetKeyMode(cmp.Or(opts.KeyMode, KeyModePublicKey)), s.SetConsoleURL(opts.ConsoleURL)); err != nil {
 		s.Close()
@@ -213,6 +213,6 @@ func (s *Simulator) controls() http.Handler {
 		return nil
 	}))
 	s.Funds.Route(mux)
-	simkit.RouteBills(mux, s.PublishBill, s.ChangeBill)
+	simkit.RouteBills(mux, s.engine.Now, s.PublishBill, s.ChangeBill)
 	return simkit.SameOrigin(mux)
 }

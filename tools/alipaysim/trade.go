@@ -80,6 +80,7 @@ func (s *Simulator) withTrade(outTradeNo string, doLocked func(*trade) error) (T
 }
 
 type trade struct {
+	now                  func() time.Time
 	order                order
 	createdAt, expiresAt time.Time
 	token                string // names its cashier
@@ -93,7 +94,7 @@ type trade struct {
 	refunds              []*refund
 }
 
-func (t *trade) expired() bool { return !time.Now().Before(t.expiresAt) }
+func (t *trade) expired() bool { return !t.now().Before(t.expiresAt) }
 
 func (t *trade) state() TradeState {
 	switch {
@@ -226,7 +227,7 @@ func (s *Simulator) closeTrade(r apiRequest) ([]byte, error) {
 		if t.state() != TradeWaiting {
 			return nil, refuse(subTradeStatusError, "交易状态不合法")
 		}
-		t.closedAt = time.Now()
+		t.closedAt = s.engine.Now()
 		if s.quirks.NotifyClose {
 			s.dispatchLocked(s.newEventLocked(t, nil), simkit.Delivery{})
 		}

@@ -41,10 +41,10 @@ func EditRow[Row any](rows []Row, action RowAction, invented *Row, overlay func(
 }
 
 // RouteBills serves the controls of bills, whose date may be "today".
-func RouteBills[Changes any](mux *http.ServeMux, publish func(date string) error, change func(date string, c Changes) error) {
+func RouteBills[Changes any](mux *http.ServeMux, now func() time.Time, publish func(date string) error, change func(date string, c Changes) error) {
 	resolve := func(date string) string {
 		if date == "today" {
-			return BillDate(time.Now())
+			return BillDate(now())
 		}
 		return date
 	}

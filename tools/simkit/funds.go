@@ -72,6 +72,7 @@ type FundEntry struct {
 type Funds struct {
 	// Trades returns every payment and refund, each net of its Fee. It is called with the lock of Funds held.
 	Trades func() []FundRow
+	Now    func() time.Time
 
 	mu       sync.Mutex
 	behavior FundsBehavior
@@ -119,7 +120,7 @@ func (f *Funds) Enter(e FundEntry) error {
 }
 
 func (f *Funds) enterLocked(row FundRow) (id string) {
-	row.At = time.Now()
+	row.At = f.Now()
 	row.ID = fmt.Sprintf("%s%010d1", row.At.In(China).Format("20060102"), len(f.entries)+1)
 	f.entries = append(f.entries, row)
 	return row.ID

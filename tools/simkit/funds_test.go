@@ -12,7 +12,7 @@ import (
 
 func TestTheBalanceIsDrivenOverHTTP(t *testing.T) {
 	paid := simkit.FundRow{Kind: simkit.FundPayment, At: time.Now(), Amount: 994, Fee: 6}
-	funds, mux := simkit.Funds{Trades: func() []simkit.FundRow { return []simkit.FundRow{paid} }}, http.NewServeMux()
+	funds, mux := simkit.Funds{Now: time.Now, Trades: func() []simkit.FundRow { return []simkit.FundRow{paid} }}, http.NewServeMux()
 	funds.Route(mux)
 	for _, step := range []struct {
 		control, body string

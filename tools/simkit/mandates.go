@@ -7,9 +7,6 @@ import (
 	"time"
 )
 
-// Now is the time by which mandates and their charges go.
-func Now() time.Time { return time.Now() }
-
 // The calls about a mandate. A charge is an OpCreate, and its query an OpQuery.
 const (
 	OpSignMandate  Operation = "sign_mandate"
@@ -60,11 +57,11 @@ func (b *MandateBehavior) Declines() bool {
 }
 
 // End fails unless the mandate is in force.
-func (m *Mandate[Terms]) End() error {
+func (m *Mandate[Terms]) End(now time.Time) error {
 	if m.State != MandateSigned {
 		return Failf(ErrRefused, "the mandate is %s", m.State)
 	}
-	m.State, m.EndedAt = MandateEnded, Now()
+	m.State, m.EndedAt = MandateEnded, now
 	return nil
 }
 
@@ -91,11 +88,11 @@ func (all *Mandates[Terms]) Open(code string, terms Terms) error {
 }
 
 // Sign gives an opened mandate its ID.
-func (all *Mandates[Terms]) Sign(m *Mandate[Terms], id string) error {
+func (all *Mandates[Terms]) Sign(m *Mandate[Terms], id string, now time.Time) error {
 	if m.State != MandateOpened {
 		return Failf(ErrRefused, "the mandate is %s", m.State)
 	}
-	m.State, m.ID, m.SignedAt, all.Codes[id] = MandateSigned, id, Now(), m.Code
+	m.State, m.ID, m.SignedAt, all.Codes[id] = MandateSigned, id, now, m.Code
 	return nil
 }
 
@@ -150,7 +147,7 @@ func DayOf(t time.Time) time.Time {
 }
 
 // InHours reports whether it is now between those hours of the business day.
-func InHours(from, until int) bool {
-	hour := Now().In(China).Hour()
+func (e *Engine) InHours(from, until int) bool {
+	hour := e.Now().In(China).Hour()
 	return hour >= from && hour < until
 }

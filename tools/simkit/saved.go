@@ -125,5 +125,5 @@ func (f *Funds) Hold() (release func()) {
 
 // Saved implements Saveable, for one who holds the funds.
 func (f *Funds) Saved() Fields {
-	return Fields{"entries": &f.entries, "behavior": nil, "Trades": nil, "mu": nil}
+	return Fields{"entries": &f.entries, "behavior": nil, "Trades": nil, "Now": nil, "mu": nil}
 }

@@ -97,17 +97,6 @@ func IsNotifyURL(value string) bool {
 		u.User == nil && !strings.ContainsAny(value, "?#")
 }
 
-// PaidAt returns when a payment happens: now, unless it is backdated.
-func PaidAt(backdated time.Time) (time.Time, error) {
-	if backdated.After(time.Now()) {
-		return time.Time{}, Failf(ErrInvalid, "paid_at is in the future")
-	}
-	if backdated.IsZero() {
-		return time.Now(), nil
-	}
-	return backdated, nil
-}
-
 // HashSource is how a content security policy admits one inline script.
 func HashSource(script string) string {
 	digest := sha256.Sum256([]byte(script))

@@ -108,7 +108,7 @@ func (s *Simulator) PublishBill(date string) error {
 	if err != nil {
 		return err
 	}
-	if start.After(time.Now()) {
+	if start.After(s.engine.Now()) {
 		return simkit.Failf(simkit.ErrInvalid, "%s has not begun in UTC+8", date)
 	}
 	s.mu.Lock()
@@ -123,7 +123,7 @@ func (s *Simulator) publishedRows(date string) ([]billRow, BillChanges, error) {
 	if err != nil {
 		return nil, BillChanges{}, err
 	}
-	now := time.Now()
+	now := s.engine.Now()
 	if !now.Before(start.AddDate(0, billKeptMonths, 1)) {
 		return nil, BillChanges{}, invalidRequest("only the last three months' bills are offered")
 	}

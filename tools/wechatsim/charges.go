@@ -65,12 +65,12 @@ func (s *Simulator) takeNotice(r apiRequest) (answer, error) {
 		return answer{}, refuse(http.StatusForbidden, "NO_AUTH", "商户没有预扣费通知权限")
 	case c == nil || c.State != simkit.MandateSigned || c.Terms.AppID != request.AppID:
 		return answer{}, refuse(http.StatusForbidden, "CONTRACT_NOT_EXIST", "签约协议不存在")
-	case !simkit.InHours(6, 22):
+	case !s.engine.InHours(6, 22):
 		return answer{}, invalidRequest("a notice can be sent from 06:00 to 22:00")
-	case simkit.Now().Before(c.Terms.Notice.Until):
+	case s.engine.Now().Before(c.Terms.Notice.Until):
 		return answer{}, refuse(http.StatusBadRequest, "RESOURCE_ALREADY_EXISTS", "已发送过预扣费通知")
 	}
-	from := simkit.DayOf(simkit.Now()).Add(2 * day)
+	from := simkit.DayOf(s.engine.Now()).Add(2 * day)
 	c.Terms.Notice = Notice{Amount: request.Estimated.Amount, From: from, Until: from.AddDate(0, 0, days)}
 	return noContent(), nil
 }
@@ -108,8 +108,8 @@ func (s *Simulator) applyForCharge(fields v2Fields) (v2Fields, error) {
 	case s.mandateRules.DeclinesAtOnce && c.Declines():
 		return nil, v2Refuse("NOTENOUGH", "余额不足")
 	}
-	now := simkit.Now()
-	t := &trade{kind: tradeCharge, request: request, createdAt: now, expiresAt: now.Add(defaultExpiry), v2: &V2Signing{OmitSignType: true}}
+	now := s.engine.Now()
+	t := &trade{now: s.engine.Now, kind: tradeCharge, request: request, createdAt: now, expiresAt: now.Add(defaultExpiry), v2: &V2Signing{OmitSignType: true}}
 	t.charge = &charge{ContractID: c.ID, RunAt: now.Add(hold), HiddenFromV3: s.mandateRules.HiddenFromV3}
 	s.trades, s.tradesByNo[request.OutTradeNo], s.heldCharges = append(s.trades, t), t, append(s.heldCharges, request.OutTradeNo)
 	if hold > 0 {
@@ -120,7 +120,7 @@ func (s *Simulator) applyForCharge(fields v2Fields) (v2Fields, error) {
 
 // holdLocked says how long a charge waits, or why it cannot be made.
 func (s *Simulator) holdLocked(c *Contract, total int64) (time.Duration, error) {
-	switch now, notice, most := simkit.Now(), c.Terms.Notice, s.mandateRules.MaxAmount; {
+	switch now, notice, most := s.engine.Now(), c.Terms.Notice, s.mandateRules.MaxAmount; {
 	case most > 0 && total > most:
 		return 0, v2Refuse("RULELIMIT", "交易金额超出模板限制")
 	case now.Sub(c.SignedAt) < freshFor:
@@ -131,7 +131,7 @@ func (s *Simulator) holdLocked(c *Contract, total int64) (time.Duration, error) 
 		return 0, invalidRequest("不在扣费期内 (no notice allows a charge today)")
 	case total > notice.Amount:
 		return 0, invalidRequest("扣费金额超过预扣费通知的金额 (the amount is over the notice's)")
-	case !simkit.InHours(7, 22):
+	case !s.engine.InHours(7, 22):
 		return 0, invalidRequest("扣费时间为 07:00 至 22:00 (a charge can be made from 07:00 to 22:00)")
 	}
 	return 0, nil
@@ -143,7 +143,7 @@ func (s *Simulator) RunDueCharges() {
 	defer s.mu.Unlock()
 	s.heldCharges = slices.DeleteFunc(s.heldCharges, func(outTradeNo string) bool {
 		t := s.tradesByNo[outTradeNo]
-		due := !simkit.Now().Before(t.charge.RunAt)
+		due := !s.engine.Now().Before(t.charge.RunAt)
 		if due && t.state() == TradeNotPaid {
 			s.runChargeLocked(t)
 		}
@@ -159,7 +159,7 @@ func (s *Simulator) runChargeLocked(t *trade) {
 		t.charge.Failure = "NOTENOUGH"
 	default:
 		c.Terms.Notice = Notice{}
-		s.payLocked(t, Payment{}, simkit.Now())
+		s.payLocked(t, Payment{}, s.engine.Now())
 		return
 	}
 	t.closed = true

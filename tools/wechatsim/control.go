@@ -14,7 +14,7 @@ func (s *Simulator) controls() http.Handler {
 	s.routeKeyControls(mux)
 	s.routeBuyerControls(mux)
 	s.Funds.Route(mux)
-	simkit.RouteBills(mux, s.PublishBill, s.ChangeBill)
+	simkit.RouteBills(mux, s.engine.Now, s.PublishBill, s.ChangeBill)
 	return simkit.SameOrigin(mux)
 }
 

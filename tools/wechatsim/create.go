@@ -201,7 +201,7 @@ func (s *Simulator) createHandler(kind tradeType) apiHandler {
 // createLocked opens a trade. An identical repeat gives the same trade a new
 // handle, and the previous one stops working.
 func (s *Simulator) createLocked(kind tradeType, request createRequest) (*trade, error) {
-	now := time.Now()
+	now := s.engine.Now()
 	expiresAt, err := request.expiry(now)
 	if err = cmp.Or(request.check(kind, s.identity), err); err != nil {
 		return nil, err
@@ -211,7 +211,7 @@ func (s *Simulator) createLocked(kind tradeType, request createRequest) (*trade,
 	case s.engine.Lacks(products[kind]):
 		return nil, refuse(http.StatusForbidden, "NO_AUTH", "商户号该产品权限未开通，请前往商户平台>产品中心检查后重试")
 	case t == nil:
-		t = &trade{kind: kind, request: request, createdAt: now, expiresAt: expiresAt}
+		t = &trade{now: s.engine.Now, kind: kind, request: request, createdAt: now, expiresAt: expiresAt}
 		s.trades = append(s.trades, t)
 		s.tradesByNo[request.OutTradeNo] = t
 	case t.receipt != nil:
@@ -274,7 +274,7 @@ func (s *Simulator) CreateTrade(n NewTrade) (Trade, error) {
 	request.Amount.Total = n.Amount
 	request.SubMchID, request.SubAppID = cmp.Or(n.SubMchID, s.firstSubMchID()), n.SubAppID
 	if n.ExpiresIn > 0 {
-		request.TimeExpire = wireTime(time.Now().Add(time.Duration(n.ExpiresIn)))
+		request.TimeExpire = wireTime(s.engine.Now().Add(time.Duration(n.ExpiresIn)))
 	}
 	t, err := s.createLocked(tradeNative, request)
 	if err != nil {

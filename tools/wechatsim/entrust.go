@@ -72,7 +72,7 @@ func (s *Simulator) startH5Entrust(request v2Fields) (v2Fields, error) {
 	}
 	page := url.Values{
 		"mch_id": {s.mchID}, "contract_code": {request["contract_code"]},
-		"until": {strconv.FormatInt(simkit.Now().Add(h5EntrustLifetime).Unix(), 10)},
+		"until": {strconv.FormatInt(s.engine.Now().Add(h5EntrustLifetime).Unix(), 10)},
 	}
 	return v2Fields{"redirect_url": s.url + h5EntrustPage + "?" + page.Encode()}, s.openContract(request)
 }
@@ -81,7 +81,7 @@ func (s *Simulator) serveH5Entrust(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
 	until, err := strconv.ParseInt(query.Get("until"), 10, 64)
 	switch {
-	case err != nil || simkit.Now().Unix() >= until:
+	case err != nil || s.engine.Now().Unix() >= until:
 		err = errors.New("签约请求已失效 (the link has lapsed)")
 	case r.Method != http.MethodPost && !s.onDomain(r.Referer()):
 		err = errors.New("商家存在未配置的参数，请联系商家解决 (the Referer is missing, or is not on the registered domain)")

@@ -3,7 +3,6 @@ package wechatsim
 import (
 	"cmp"
 	"encoding/json"
-	"time"
 
 	"daozhang/tools/simkit"
 )
@@ -16,7 +15,7 @@ func (s *Simulator) describeCall(op simkit.Operation, r apiRequest) simkit.Call 
 	}
 	_ = json.Unmarshal(r.body, &named) // A missing or broken body is recorded too, without numbers.
 	call := simkit.Call{
-		At:          time.Now(),
+		At:          s.engine.Now(),
 		Operation:   op,
 		OutTradeNo:  cmp.Or(r.PathValue("out_trade_no"), named.OutTradeNo),
 		OutRefundNo: cmp.Or(r.PathValue("out_refund_no"), named.OutRefundNo),

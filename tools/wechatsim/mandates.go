@@ -135,7 +135,7 @@ func (s *Simulator) withContract(code string, badInput error, doLocked func(*Con
 // SignMandate has the buyer sign a contract whose page has been opened.
 func (s *Simulator) SignMandate(code string, d simkit.Delivery) (Contract, error) {
 	return s.withContract(code, d.Check(), func(c *Contract) error {
-		err := s.contracts.Sign(c, s.newNumberLocked("", simkit.Now()))
+		err := s.contracts.Sign(c, s.newNumberLocked("", s.engine.Now()), s.engine.Now())
 		if err == nil {
 			s.notifyContractLocked(c, "ADD", c.SignedAt, c.Terms.NotifyURL, d)
 		}
@@ -157,7 +157,7 @@ func (s *Simulator) SetMandateBehavior(code string, b simkit.MandateBehavior) (C
 }
 
 func (s *Simulator) endContractLocked(c *Contract, by string, d simkit.Delivery) error {
-	err := c.End()
+	err := c.End(s.engine.Now())
 	if err == nil {
 		c.Terms.EndedBy = by
 		s.notifyContractLocked(c, "DELETE", c.EndedAt, s.mandateRules.TerminationURL, d)

@@ -32,7 +32,7 @@ type event struct {
 }
 
 func (s *Simulator) newEventLocked(eventType string, plaintext []byte) event {
-	return event{id: s.newUUIDLocked(), eventType: eventType, createdAt: time.Now(), plaintext: plaintext}
+	return event{id: s.newUUIDLocked(), eventType: eventType, createdAt: s.engine.Now(), plaintext: plaintext}
 }
 
 type envelope struct {

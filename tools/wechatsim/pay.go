@@ -61,7 +61,7 @@ func (s *Simulator) Pay(outTradeNo string, p Payment) (Trade, error) {
 	if err := cmp.Or(p.Check(), simkit.CheckNotNegative("amount", p.Amount), simkit.CheckNotNegative("coupon", p.Coupon)); err != nil {
 		return Trade{}, err
 	}
-	paidAt, err := simkit.PaidAt(p.PaidAt)
+	paidAt, err := s.engine.PaidAt(p.PaidAt)
 	if err != nil {
 		return Trade{}, err
 	}
@@ -112,7 +112,7 @@ func (t *trade) checkPayable(handle string) error {
 		return simkit.Failf(simkit.ErrRefused, "the trade expired at %s", wireTime(t.expiresAt))
 	case handle != "" && handle != t.handle:
 		return simkit.Failf(simkit.ErrRefused, "the handle is not the trade's latest")
-	case handle != "" && !time.Now().Before(t.handleExpiresAt):
+	case handle != "" && !t.now().Before(t.handleExpiresAt):
 		return simkit.Failf(simkit.ErrRefused, "the handle lapsed at %s", wireTime(t.handleExpiresAt))
 	}
 	return nil

@@ -80,7 +80,7 @@ type statusChange struct {
 	event  event
 }
 
-func (r *refund) status() RefundStatus { return r.statusAt(time.Now()) }
+func (r *refund) status() RefundStatus { return r.statusAt(r.trade.now()) }
 
 func (r *refund) statusAt(t time.Time) RefundStatus {
 	status := RefundProcessing
@@ -199,19 +199,19 @@ func (s *Simulator) acceptRefundLocked(q refundRequest, gap time.Duration) (r *r
 
 	taken := t.sumRefunds(RefundProcessing, RefundSuccess, RefundAbnormal)
 	switch {
-	case time.Since(t.receipt.at) > refundWindow:
+	case s.engine.Now().Sub(t.receipt.at) > refundWindow:
 		return nil, false, invalidRequest("the order was paid more than 365 days ago")
 	case len(t.refunds) >= maxRefundsPerTrade:
 		return nil, false, invalidRequest("the order already has 50 refunds")
 	case q.Amount.Refund > t.receipt.total-taken:
 		return nil, false, invalidRequest("the refunds would exceed the order's total")
-	case len(t.refunds) > 0 && time.Since(t.refunds[len(t.refunds)-1].createdAt) < gap:
+	case len(t.refunds) > 0 && s.engine.Now().Sub(t.refunds[len(t.refunds)-1].createdAt) < gap:
 		return nil, false, refuse(http.StatusTooManyRequests, "FREQUENCY_LIMITED", "refunds of one order must be a minute apart")
 	case s.balance != nil && *s.balance < q.Amount.Refund:
 		return nil, false, refuse(http.StatusForbidden, "NOT_ENOUGH", "the merchant's balance is too low")
 	}
 
-	now := time.Now()
+	now := s.engine.Now()
 	r = &refund{
 		trade:       t,
 		id:          s.newNumberLocked(refundPrefix, now),

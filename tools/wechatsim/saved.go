@@ -26,6 +26,7 @@ func (s *Simulator) Load(saved []byte) error {
 		s.issueLocked()
 	}
 	for _, t := range s.trades {
+		t.now = s.engine.Now
 		s.tradesByNo[t.request.OutTradeNo] = t
 		if t.receipt != nil {
 			s.tradesByTxnID[t.receipt.transactionID] = t
@@ -38,7 +39,7 @@ func (s *Simulator) Load(saved []byte) error {
 		}
 	}
 	for _, outTradeNo := range s.heldCharges {
-		s.engine.After(s.tradesByNo[outTradeNo].charge.RunAt.Sub(simkit.Now()), s.RunDueCharges)
+		s.engine.After(s.tradesByNo[outTradeNo].charge.RunAt.Sub(s.engine.Now()), s.RunDueCharges)
 	}
 	slices.SortStableFunc(s.refunds, func(a, b *refund) int { return a.createdAt.Compare(b.createdAt) })
 	return nil
@@ -73,7 +74,7 @@ func (c *certificate) Saved() simkit.Fields {
 func (t *trade) Saved() simkit.Fields {
 	return simkit.Fields{
 		"kind": &t.kind, "request": &t.request, "createdAt": &t.createdAt, "expiresAt": &t.expiresAt, "handle": &t.handle,
-		"handleExpiresAt": &t.handleExpiresAt, "closed": &t.closed, "v2": &t.v2, "charge": &t.charge, "receipt": &t.receipt, "refunds": &t.refunds,
+		"handleExpiresAt": &t.handleExpiresAt, "closed": &t.closed, "v2": &t.v2, "charge": &t.charge, "receipt": &t.receipt, "refunds": &t.refunds, "now": nil,
 	}
 }
 

@@ -132,7 +132,7 @@ func (s *Simulator) RefundInConsole(outTradeNo string, c ConsoleRefund) (Refund,
 	request := refundRequest{
 		SubMchID:    t.request.SubMchID,
 		OutTradeNo:  outTradeNo,
-		OutRefundNo: cmp.Or(c.OutRefundNo, s.newNumberLocked("", time.Now())),
+		OutRefundNo: cmp.Or(c.OutRefundNo, s.newNumberLocked("", s.engine.Now())),
 		Reason:      c.Reason,
 	}
 	request.Amount.Refund, request.Amount.Total, request.Amount.Currency = cmp.Or(c.Amount, left), v.Amount, currencyCNY
@@ -195,7 +195,7 @@ func (s *Simulator) settleLocked(r *refund, st Settlement) <-chan struct{} {
 	if status == RefundClosed {
 		s.creditLocked(r.amount)
 	}
-	r.changes = append(r.changes, statusChange{status: status, at: time.Now()})
+	r.changes = append(r.changes, statusChange{status: status, at: s.engine.Now()})
 
 	settled := s.newEventLocked(refundEventPrefix+string(status), simkit.Marshal(r.plaintext()))
 	settled.url, settled.outTradeNo, settled.outRefundNo = r.notifyURL, r.trade.request.OutTradeNo, r.outRefundNo

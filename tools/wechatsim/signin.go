@@ -56,7 +56,7 @@ func (s *Simulator) authorize(w http.ResponseWriter, r *http.Request) {
 		buyer = person{id: code}
 	}
 	appID := query.Get("appid")
-	s.grants[code] = &grant{appID: appID, openID: buyer.openID(appID), expiresAt: time.Now().Add(codeLifetime), snapshot: s.snapshotUser}
+	s.grants[code] = &grant{appID: appID, openID: buyer.openID(appID), expiresAt: s.engine.Now().Add(codeLifetime), snapshot: s.snapshotUser}
 	s.mu.Unlock()
 	http.Redirect(w, r, simkit.AddQuery(query.Get("redirect_uri"), "code="+code+"&state="+query.Get("state")), http.StatusFound)
 }
@@ -99,7 +99,7 @@ func errcode(code int, message string) exchangeAnswer {
 
 // exchange answers 200 even to refuse. The journal gets no query, which holds the AppSecret.
 func (s *Simulator) exchange(w http.ResponseWriter, r *http.Request) {
-	call := simkit.Call{At: time.Now(), Operation: simkit.OpSignIn, Host: r.Host, URI: r.URL.Path}
+	call := simkit.Call{At: s.engine.Now(), Operation: simkit.OpSignIn, Host: r.Host, URI: r.URL.Path}
 	answered, query := s.engine.Record(call), r.URL.Query()
 	var reply exchangeAnswer
 	var fault simkit.Fault
@@ -141,7 +141,7 @@ func (s *Simulator) redeem(query url.Values) exchangeAnswer {
 		return errcode(40002, "invalid grant_type")
 	case query.Get("code") == "":
 		return errcode(41008, "missing code")
-	case g == nil || g.appID != query.Get("appid") || !time.Now().Before(g.expiresAt):
+	case g == nil || g.appID != query.Get("appid") || !s.engine.Now().Before(g.expiresAt):
 		return errcode(40029, "invalid code")
 	case g.used:
 		return errcode(40163, "code been used")

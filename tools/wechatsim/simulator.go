@@ -126,7 +126,7 @@ func New(opts Options) (*Simulator, error) {
 		s.Close()
 		return nil, err
 	}
-	s.Funds.Trades = s.tradeFunds
+	s.Funds.Trades, s.Funds.Now = s.tradeFunds, engine.Now
 	s.routeAPI()
 	s.routeMandates()
 	s.mux.HandleFunc("GET "+authorizePath, s.authorize)

@@ -85,6 +85,7 @@ func (s *Simulator) findTradeLocked(transactionID, outTradeNo string) *trade {
 }
 
 type trade struct {
+	now             func() time.Time
 	kind            tradeType
 	request         createRequest
 	createdAt       time.Time
@@ -98,7 +99,7 @@ type trade struct {
 	refunds         []*refund
 }
 
-func (t *trade) expired() bool { return !time.Now().Before(t.expiresAt) }
+func (t *trade) expired() bool { return !t.now().Before(t.expiresAt) }
 
 func (t *trade) state() TradeState {
 	switch {

@@ -85,7 +85,7 @@ func (s *Simulator) routeV2(pattern string, op simkit.Operation, handle v2Handle
 		if op == simkit.OpSignMandate {
 			signType = V2HMACSHA256
 		}
-		call := simkit.Call{At: simkit.Now(), Operation: op, OutTradeNo: request["out_trade_no"], Host: r.Host, URI: r.URL.RequestURI(), Body: string(body)}
+		call := simkit.Call{At: s.engine.Now(), Operation: op, OutTradeNo: request["out_trade_no"], Host: r.Host, URI: r.URL.RequestURI(), Body: string(body)}
 		answered := s.engine.Record(call)
 		reply := answer{status: http.StatusOK, contentType: "text/plain"}
 		if err := s.authenticateV2(request, signType); err != nil {

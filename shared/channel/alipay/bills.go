@@ -13,7 +13,6 @@ import (
 	"daozhang/shared/channel"
 	"daozhang/shared/channel/alipay/alipaybill"
 	"daozhang/shared/channel/billtext"
-	"daozhang/shared/engine"
 	"daozhang/shared/rules/bill"
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/support/outbound"
@@ -79,7 +78,7 @@ func (b Bills) fetch(ctx context.Context, kind billKind, date payment.Date, to i
 	)
 	err := b.Client.call(ctx, kind.operation, func(ctx context.Context, s *session) (err error) {
 		ticket, err = s.send(ctx, s.request("alipay.data.dataservice.bill.downloadurl.query", business{BillType: kind.billType, BillDate: string(date), Secure: "true"}))
-		if missing = whyMissing(ticket, err, date); missing != nil {
+		if missing = whyMissing(ticket, err, date, b.Client.config.Now()); missing != nil {
 			return nil
 		}
 		return err
@@ -97,7 +96,7 @@ func (b Bills) fetch(ctx context.Context, kind billKind, date payment.Date, to i
 	return nil
 }
 
-func whyMissing(ticket answer, err error, date payment.Date) error {
+func whyMissing(ticket answer, err error, date payment.Date, now time.Time) error {
 	if ticket.BillFileCode == "EMPTY_DATA_WITH_BILL_FILE" {
 		return channel.ErrNoBill
 	}
@@ -106,7 +105,7 @@ func whyMissing(ticket answer, err error, date payment.Date) error {
 		return nil
 	}
 	switch reason := refusal.reason(); {
-	case reason == "BILL_NOT_EXIST" && engine.Now().Before(date.End().Add(emptyAfter)):
+	case reason == "BILL_NOT_EXIST" && now.Before(date.End().Add(emptyAfter)):
 		return channel.ErrBillNotReady
 	case reason == "BILL_NOT_EXIST":
 		return channel.ErrBillLateOrNone

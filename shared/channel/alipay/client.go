@@ -10,11 +10,13 @@ import (
 	"mime"
 	"net/http"
 	"net/url"
+	"time"
 
 	sdk "github.com/smartwalle/alipay/v3"
 	"github.com/smartwalle/nsign"
 
 	"daozhang/shared/channel"
+	"daozhang/shared/engine"
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/support/cached"
 	"daozhang/shared/support/outbound"
@@ -35,6 +37,8 @@ type Config struct {
 	// CallsPerSecond caps this client's calls.
 	CallsPerSecond int
 	Log            *slog.Logger
+	// Now is the time of business. It defaults to the real clock, by which every signature goes.
+	Now func() time.Time
 }
 
 // Client calls Alipay.
@@ -48,6 +52,9 @@ var _ channel.Client = (*Client)(nil)
 
 // NewClient returns a Client. It makes no call.
 func NewClient(config Config) *Client {
+	if config.Now == nil {
+		config.Now = engine.Now
+	}
 	return &Client{config: config, transport: config.Dial.Transport(channel.ConnectTimeout, 0), guard: channel.NewGuard(config.CallsPerSecond)}
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"daozhang/shared/channel"
 	"daozhang/shared/channel/alipay/alipaybill"
-	"daozhang/shared/engine"
 	"daozhang/shared/rules/payment"
 )
 
@@ -27,7 +26,7 @@ func (c *Client) Refund(ctx context.Context, p *payment.Payment, r *payment.Refu
 		case answer.FundChange == "Y":
 			// The answer's refund_fee is the trade's running total, so the amount is the one asked for.
 			answer.OutTradeNo = p.Trade.No
-			report = answer.refund(s.account, r.OutNo, r.Amount, p.Receipt.Amount)
+			report = answer.refund(s.account, r.OutNo, r.Amount, p.Receipt.Amount, c.config.Now())
 			// The money moved in this call. An undated refund would never be missed from a bill.
 			report.AcceptedAt = report.SucceededAt
 		}
@@ -61,7 +60,7 @@ func (c *Client) QueryRefund(ctx context.Context, tradeNo, outRefundNo string) (
 		if answer.RefundStatus != "REFUND_SUCCESS" || amount == 0 || !channel.AreIDs(answer.OutTradeNo, answer.TradeNo, answer.OutRequestNo) {
 			return channel.UnusableAnswer("it does not give the state of this refund")
 		}
-		report = answer.refund(s.account, outRefundNo, amount, fenOf(answer.TotalAmount))
+		report = answer.refund(s.account, outRefundNo, amount, fenOf(answer.TotalAmount), c.config.Now())
 		return nil
 	})
 	switch {
@@ -73,10 +72,10 @@ func (c *Client) QueryRefund(ctx context.Context, tradeNo, outRefundNo string) (
 	return *report, nil
 }
 
-func (a *answer) refund(account *Account, outRefundNo string, amount, total payment.Fen) *payment.RefundReport {
+func (a *answer) refund(account *Account, outRefundNo string, amount, total payment.Fen, now time.Time) *payment.RefundReport {
 	at := timeOr(a.RefundedAt, time.Time{})
 	return &payment.RefundReport{
 		RefundID: alipaybill.RefundID(a.TradeNo, outRefundNo), OutRefundNo: outRefundNo, TradeNo: a.OutTradeNo, TransactionID: a.TradeNo,
-		Account: account.sellerID, Status: payment.RefundSucceeded, Amount: amount, Total: total, AcceptedAt: at, SucceededAt: cmp.Or(at, engine.Now()),
+		Account: account.sellerID, Status: payment.RefundSucceeded, Amount: amount, Total: total, AcceptedAt: at, SucceededAt: cmp.Or(at, now),
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"daozhang/shared/channel"
-	"daozhang/shared/engine"
 	"daozhang/shared/rules/payment"
 )
 
@@ -21,7 +20,7 @@ func (c *Client) Query(ctx context.Context, tradeNo string) (report channel.Trad
 		case t.OutTradeNo == "" || t.Status == "":
 			return errOtherTrade
 		case t.paid():
-			if report.Paid = t.receipt(s.account, engine.Now()); report.Paid == nil {
+			if report.Paid = t.receipt(s.account, c.config.Now()); report.Paid == nil {
 				return channel.UnusableAnswer("it says paid, without the trade's id or the amount")
 			}
 		case t.Status == tradeClosed:

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"daozhang/shared/channel"
-	"daozhang/shared/engine"
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/wire/channeloptions"
 )
@@ -83,7 +82,7 @@ func (c charges) Query(ctx context.Context, tradeNo string) (report channel.Trad
 			return err
 		}
 		t := answer.transaction()
-		receipt := t.receipt(engine.Now())
+		receipt := t.receipt(c.config.Now())
 		switch {
 		case t.OutTradeNo == "" || t.TradeState == "":
 			return channel.UnusableAnswer("it is not about this trade")

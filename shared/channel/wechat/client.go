@@ -13,6 +13,7 @@ import (
 	"github.com/wechatpay-apiv3/wechatpay-go/core/option"
 
 	"daozhang/shared/channel"
+	"daozhang/shared/engine"
 	"daozhang/shared/support/cached"
 	"daozhang/shared/support/outbound"
 )
@@ -31,6 +32,8 @@ type Config struct {
 	// CallsPerSecond caps this client's calls.
 	CallsPerSecond int
 	Log            *slog.Logger
+	// Now is the time of business. It defaults to the real clock, by which every signature goes.
+	Now func() time.Time
 }
 
 // Client calls WeChat Pay.
@@ -45,6 +48,9 @@ var _ channel.Client = (*Client)(nil)
 
 // NewClient returns a Client. It makes no call.
 func NewClient(config Config) *Client {
+	if config.Now == nil {
+		config.Now = engine.Now
+	}
 	hosts := &failover{hosts: config.Hosts, transport: config.Dial.Transport(channel.ConnectTimeout, 0)}
 	c := &Client{config: config, guard: channel.NewGuard(config.CallsPerSecond), http: outbound.Client(hosts)}
 	c.keys = newKeyring(config.Account, config.Certificates, config.Log, c.refreshKeys)

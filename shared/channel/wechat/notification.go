@@ -36,13 +36,17 @@ var (
 
 // Verifier reads WeChat Pay's notifications. It uses the SDK step by step, because the SDK's one-call handler
 // panics on some signed bodies, and reports every cause as one error that quotes the whole request.
-type Verifier struct{ keys *keyring }
+type Verifier struct {
+	// Ahead is how far the time given to Verify is ahead of the real one, by which signatures go. Only the local stack's ever is.
+	Ahead func() time.Duration
+	keys  *keyring
+}
 
 var _ intake.Verifier = (*Verifier)(nil)
 
 // NewVerifier returns a Verifier that never calls WeChat Pay. It calls askForKeys when it meets an unknown certificate.
 func NewVerifier(account cached.Source[*Account], store channel.CertificateStore, log *slog.Logger, askForKeys func(context.Context) error) *Verifier {
-	return &Verifier{newKeyring(account, store, log, askForKeys)}
+	return &Verifier{Ahead: func() time.Duration { return 0 }, keys: newKeyring(account, store, log, askForKeys)}
 }
 
 // Messages are at most 64 characters, which is what WeChat Pay takes.
@@ -58,7 +62,7 @@ type envelope struct {
 
 // Verify implements intake.Verifier.
 func (v *Verifier) Verify(ctx context.Context, n intake.Notification, now time.Time) (none intake.Verified, _ error) {
-	if err := v.checkSignature(ctx, n, now); err != nil {
+	if err := v.checkSignature(ctx, n, now.Add(-v.Ahead())); err != nil {
 		return none, err
 	}
 	var e envelope

@@ -8,7 +8,6 @@ import (
 	"github.com/wechatpay-apiv3/wechatpay-go/core/consts"
 
 	"daozhang/shared/channel"
-	"daozhang/shared/engine"
 	"daozhang/shared/rules/payment"
 )
 
@@ -55,7 +54,7 @@ func (c *Client) refundCall(ctx context.Context, operation, outRefundNo string, 
 			return err
 		}
 		answer.parties = s.account.parties()
-		parsed := answer.report(engine.Now())
+		parsed := answer.report(c.config.Now())
 		if parsed == nil || parsed.OutRefundNo != outRefundNo {
 			return channel.UnusableAnswer("it does not give the state of this refund")
 		}

@@ -7,7 +7,6 @@ import (
 	"github.com/wechatpay-apiv3/wechatpay-go/core/consts"
 
 	"daozhang/shared/channel"
-	"daozhang/shared/engine"
 )
 
 func transactionsPath(of parties) string {
@@ -51,7 +50,7 @@ func (c *Client) Query(ctx context.Context, tradeNo string) (report channel.Trad
 		if s.account.subMchID != "" && t.SubMchID != s.account.subMchID && (t.SubMchID != "" || t.paid()) {
 			return channel.UnusableAnswer("it is not about this sub-merchant")
 		}
-		receipt := t.receipt(engine.Now())
+		receipt := t.receipt(c.config.Now())
 		if t.paid() && receipt == nil {
 			return channel.UnusableAnswer("it says paid, without the transaction id or the amount")
 		}

@@ -63,7 +63,7 @@ func Wechat(setup *platform.Setup, settings ChannelSettings) (channel.Provider, 
 		return wechat.NewClient(wechat.Config{
 			Account: accounts.For(merchant), MerchantKey: wechat.KeyOf(accounts.For(merchant), keys.For),
 			Certificates: channel.StoredCertificates(setup.Store, wechat.HolderOf(accounts.For(merchant)), wechat.Name), NotifyURL: settings.notifyURL(wechat.Name, merchant),
-			V2NotifyURL: settings.notifyURL(wechat.Name+"/v2", merchant), Hosts: hosts, Dial: setup.Dial, CallsPerSecond: settings.CallsPerSecond, Log: setup.Log,
+			V2NotifyURL: settings.notifyURL(wechat.Name+"/v2", merchant), Hosts: hosts, Dial: setup.Dial, CallsPerSecond: settings.CallsPerSecond, Log: setup.Log, Now: setup.Now,
 		})
 	})
 	return provider(setup, accounts.Merchants, clients, func(c *wechat.Client) channel.Mandates { return wechat.Mandates{Client: c} }), clients
@@ -80,7 +80,7 @@ func alipayClients(setup *platform.Setup, settings ChannelSettings) (channel.Pro
 	clients := cached.PerKey(func(merchant payment.Merchant) *alipay.Client {
 		return alipay.NewClient(alipay.Config{
 			Account: accounts.For(merchant), Key: keys.For(merchant), NotifyURL: settings.notifyURL(alipay.Name, merchant),
-			Gateway: gateway, Dial: setup.Dial, CallsPerSecond: settings.CallsPerSecond, Log: setup.Log,
+			Gateway: gateway, Dial: setup.Dial, CallsPerSecond: settings.CallsPerSecond, Log: setup.Log, Now: setup.Now,
 		})
 	})
 	return provider(setup, accounts.Merchants, clients, func(c *alipay.Client) channel.Mandates { return alipay.Mandates{Client: c} }), clients
