@@ -737,6 +737,10 @@ Resources:
         Rest:
           Type: HttpApi
           Properties: {ApiId: !Ref MerchantApi, Method: GET, Path: '/{proxy+}'}
+        # WeChat Pay returns a buyer who has signed a mandate to the site's root.
+        Root:
+          Type: HttpApi
+          Properties: {ApiId: !Ref MerchantApi, Method: GET, Path: /}
         # Each route is throttled apart, so no amount of reading crowds these out.
         CreateOrder:
           Type: HttpApi
