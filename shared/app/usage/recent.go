@@ -14,7 +14,7 @@ import (
 const (
 	// recentFor is far less than the day for which a subscription is still counted after it has stopped taking events.
 	recentFor = time.Minute
-	// maxRecentBytes is of stored documents, and so about 5,000 subscriptions.
+	// maxRecentBytes is of stored documents, and so some thousands of subscriptions.
 	maxRecentBytes = 8 << 20
 )
 

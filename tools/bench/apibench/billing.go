@@ -3,6 +3,7 @@ package apibench
 import (
 	"context"
 	"fmt"
+	"path"
 	"strings"
 	"time"
 
@@ -31,13 +32,21 @@ var (
 		{pattern: "POST /v1/subscriptions/{subscription_no}/pause", once: true},
 		{pattern: "POST /v1/subscriptions/{subscription_no}/resume", once: true},
 		{pattern: "POST /v1/subscriptions/{subscription_no}/change", once: true, body: `{"plan_no":"dearer"}`},
-		{pattern: "POST /v1/subscriptions/{subscription_no}/cancel", once: true, body: `{"at":"now"}`},
-		{pattern: "GET /v1/subscriptions/{subscription_no}/history"},
 		{pattern: "POST /v1/credits/{user_id}/grant", once: true, body: `{"id":"gift","amount":1000}`},
 		{pattern: "POST /v1/credits/{user_id}/spend", once: true, body: `{"id":"task","amount":100}`},
 		{pattern: "POST /v1/credits/{user_id}/settle", once: true, body: `{"id":"task","amount":60}`},
 		{pattern: "GET /v1/credits/{user_id}"},
 		{pattern: "GET /v1/credits/{user_id}/entries"},
+	}
+
+	// leaving begins with the buyer's pages. A redirect is followed, and the page that it leads to is in the figures.
+	leaving = []route{
+		{pattern: "GET /manage/{token}"},
+		{pattern: "GET /manage/{token}/status"},
+		{pattern: "GET /manage/{token}/sign"},
+		{pattern: "POST /manage/{token}/cancel", once: true},
+		{pattern: "POST /v1/subscriptions/{subscription_no}/cancel", once: true, body: `{"at":"now"}`},
+		{pattern: "GET /v1/subscriptions/{subscription_no}/history"},
 	}
 
 	onceInvoiced = []route{
@@ -47,6 +56,7 @@ var (
 		{pattern: "GET /v1/invoices/{id}"},
 		{pattern: "GET /v1/invoices/{id}/usage"},
 		{pattern: "POST /v1/invoices/{id}/fulfill", once: true},
+		{pattern: "GET /invoice/{token}", once: true},
 		{pattern: "POST /v1/invoices/{id}/payments", once: true, body: `{"method":"wechat.native"}`},
 		{pattern: "POST /v1/invoices/{id}/void", once: true},
 	}
@@ -71,8 +81,17 @@ func (t *trial) subscriptions(ctx context.Context) error {
 	if err := t.measure(ctx, members, false, whileSubscribed...); err != nil {
 		return err
 	}
-	// The billing function would count the usage only in an hour.
 	uses := usecases.On(t.Cloud).Subscriptions
+	for _, member := range members {
+		found, err := uses.Get(ctx, payment.DefaultMerchant, member.orderNo)
+		if member.token = found.Token; err != nil {
+			return err
+		}
+	}
+	if err := t.measure(ctx, members, false, leaving...); err != nil {
+		return err
+	}
+	// The billing function would count the usage only in an hour.
 	for _, member := range members {
 		ended, err := uses.Get(ctx, payment.DefaultMerchant, member.orderNo)
 		if err != nil {
@@ -84,7 +103,11 @@ func (t *trial) subscriptions(ctx context.Context) error {
 			return err
 		}
 		member.freeInvoice = billing.InvoiceKey{Subscription: ended.ID, Number: 1}.ID()
-		member.usageInvoice = billing.InvoiceKey{Subscription: ended.ID, Number: decision.Subscription.Issued}.ID()
+		invoice := decision.Subscription.OpenInvoice(decision.Subscription.Issued)
+		if invoice == nil {
+			return fmt.Errorf("the usage of %s made no invoice", member.orderNo)
+		}
+		member.usageInvoice, member.token = invoice.ID(), path.Base(invoice.PayURL)
 	}
 	t.api.Key = t.Info.OperatorKey
 	return t.measure(ctx, members, false, onceInvoiced...)

@@ -22,10 +22,10 @@ func TestEveryRouteIsMeasured(t *testing.T) {
 	new(checkout.Server).Mount(&served)
 	// These read an order at most.
 	served = slices.DeleteFunc(served, func(pattern string) bool {
-		return slices.Contains([]string{"GET /pay", "GET /pay/", "GET /{file}", "GET /pay/{token}/signin"}, pattern)
+		return slices.Contains([]string{"GET /pay", "GET /pay/", "GET /invoice/", "GET /manage/", "GET /{$}", "GET /{file}", "GET /pay/{token}/signin"}, pattern)
 	})
 	for _, pattern := range served {
-		if !slices.ContainsFunc(slices.Concat(orderRoutes, onceReconciled, whileSubscribed, onceInvoiced), func(r route) bool { return r.pattern == pattern || strings.HasPrefix(r.pattern, pattern+"?") }) {
+		if !slices.ContainsFunc(slices.Concat(orderRoutes, onceReconciled, whileSubscribed, leaving, onceInvoiced), func(r route) bool { return r.pattern == pattern || strings.HasPrefix(r.pattern, pattern+"?") }) {
 			t.Errorf("%s is missing from routes.go", pattern)
 		}
 	}

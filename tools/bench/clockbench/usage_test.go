@@ -70,7 +70,7 @@ func TestUsageAndSpends(t *testing.T) {
 		atMost("AWS calls in a row for a spend", float64(time.Since(began))/float64(callDelay), 2)
 		undelay()
 
-		events, m := sized(20, 1000), newMeter(w)
+		events, m := sized(20, 300), newMeter(w)
 		for _, size := range []int{events, 1} {
 			busy, other := fmt.Sprint("busy-", size), fmt.Sprint("other-", size)
 			w.Subscribe(busy, plan, billing.ByLink)

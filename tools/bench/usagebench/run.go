@@ -18,7 +18,12 @@ import (
 	"daozhang/tools/bench/report"
 )
 
-const eventsPerSecond = 20_000
+const (
+	eventsPerSecond = 20_000
+	roundsPerBatch  = 4
+	// tooManyToRemember is so many subscriptions that an environment has forgotten each before its next turn.
+	tooManyToRemember = 10_000
+)
 
 // Run prints a table for accepting events, and one for invoicing them.
 func Run(ctx context.Context, out io.Writer, rounds int) error {
@@ -27,7 +32,7 @@ func Run(ctx context.Context, out io.Writer, rounds int) error {
 		return err
 	}
 	defer w.close()
-	if err := w.accepting(ctx, out, rounds); err != nil {
+	if err := w.accepting(ctx, out, max(rounds/roundsPerBatch, 1)); err != nil {
 		return err
 	}
 	return w.invoicing(ctx, out)
@@ -36,13 +41,13 @@ func Run(ctx context.Context, out io.Writer, rounds int) error {
 func subscriptionNo(i int) string { return "sub-" + strconv.Itoa(i) }
 
 func (w *world) accepting(ctx context.Context, out io.Writer, rounds int) error {
-	for i := range usage.MaxBatch {
+	for i := range tooManyToRemember {
 		if _, err := w.subscribe(ctx, subscriptionNo(i)); err != nil {
 			return err
 		}
 	}
 	var rows [][]string
-	for _, shape := range []struct{ events, subscriptions int }{{1000, 1}, {1000, 1000}, {100, 100}, {10, 10}, {1, 1}} {
+	for _, shape := range []struct{ events, subscriptions int }{{1000, 1}, {1000, 1000}, {1000, tooManyToRemember}, {100, 100}, {10, 10}, {1, 1}} {
 		cpu, err := w.accept(ctx, shape.events, shape.subscriptions, rounds)
 		if err != nil {
 			return err
@@ -59,7 +64,7 @@ func (w *world) accepting(ctx context.Context, out io.Writer, rounds int) error 
 			strconv.Itoa(shape.events), strconv.Itoa(shape.subscriptions), fmt.Sprintf("%.1f", cpu[0]), fmt.Sprintf("%.2f", total/float64(rounds)), fmt.Sprintf("%.0f", rate), target, result,
 		})
 	}
-	return report.Table(out, []string{"events a batch", "subscriptions", "first batch, CPU ms", "later ones, mean", "events a second of one core", "target", "result"}, rows)
+	return report.Table(out, []string{"events a batch", "subscriptions in turn", "first batch, CPU ms", "later ones, mean", "events a second of one core", "target", "result"}, rows)
 }
 
 // accept returns the milliseconds of a new environment's first batch, and of that many more.
@@ -72,11 +77,11 @@ func (w *world) accept(ctx context.Context, size, subscriptions, rounds int) (cp
 	if err := api.AwaitIdle(ctx); err != nil {
 		return nil, err
 	}
-	for range 1 + rounds {
+	for round := range 1 + rounds {
 		batch := make([]wire.UsageEvent, size)
 		for i := range batch {
 			batch[i] = wire.UsageEvent{
-				ID: "evt_" + rand.Text(), SubscriptionNo: subscriptionNo(i % subscriptions), Meter: meter, Quantity: new(int64(1000 + i)), At: time.Now(), Reference: "task_" + rand.Text(),
+				ID: "evt_" + rand.Text(), SubscriptionNo: subscriptionNo((round*size + i) % subscriptions), Meter: meter, Quantity: new(int64(1000 + i)), At: time.Now(), Reference: "task_" + rand.Text(),
 			}
 		}
 		body, err := json.Marshal(wire.ReportUsage[wire.UsageEvent]{Events: batch})
