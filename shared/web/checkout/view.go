@@ -68,6 +68,8 @@ const (
 // Status is the answer to a poll. It holds no time, so that it stays the same until the page should change.
 type Status struct {
 	State State `json:"state"`
+	// Final tells a program that it can stop polling. An order that has ended is not final while a trade may still have been paid.
+	Final bool `json:"final"`
 	// Code changes when the QR code does.
 	Code string `json:"code,omitzero"`
 	// Channel is the one on show.
@@ -118,6 +120,8 @@ func (v view) uncredited(p *payment.Payment) bool {
 
 func (v view) status() Status {
 	order, status := v.order, Status{State: v.state()}
+	ended := order.Status == payment.OrderClosed && v.count((*payment.Payment).Unsettled)+v.count(v.uncredited) == 0
+	status.Final = ended || order.Credited() != nil
 	if status.State.takesPicks() {
 		status.Channel, status.Choice = v.shown(), ChoiceSpent
 		if v.mayStart() {

@@ -200,7 +200,7 @@ func TestTheCheckoutsHeadersAndLanguages(t *testing.T) {
 			t.Errorf("an unchanged status got %d", answer.status)
 		}
 		w.Pay(tradeNo, wechatsim.Payment{})
-		if answer := checkoutFetch(w, http.MethodGet, page+"/status", "If-None-Match", tag); answer.body != `{"state":"paid","reference":"`+tradeNo+`"}`+"\n" {
+		if answer := checkoutFetch(w, http.MethodGet, page+"/status", "If-None-Match", tag); answer.body != `{"state":"paid","final":true,"reference":"`+tradeNo+`"}`+"\n" {
 			t.Errorf("a changed status got %d %s", answer.status, answer.body)
 		}
 	})
@@ -224,7 +224,7 @@ func TestAResultTellsOfMoneyThatCameLateOrTwice(t *testing.T) {
 		credited := w.Order(twice.OrderNo).Payments[1].OutTradeNo
 		w.Pay(credited, wechatsim.Payment{})
 		w.PayAlipay(twice.Payments[0], alipaysim.Payment{})
-		if got := onDesktop.status(w, twice); got != (checkout.Status{State: checkout.Paid, Reference: credited, ExtraPayment: true}) {
+		if got := onDesktop.status(w, twice); got != (checkout.Status{State: checkout.Paid, Final: true, Reference: credited, ExtraPayment: true}) {
 			t.Errorf("an order that was paid twice is %+v", got)
 		}
 
