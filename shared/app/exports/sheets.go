@@ -13,6 +13,7 @@ import (
 	"daozhang/shared/app/deadletters"
 	"daozhang/shared/app/history"
 	"daozhang/shared/app/orders"
+	"daozhang/shared/app/subscriptions"
 	"daozhang/shared/engine"
 	"daozhang/shared/rules/bill"
 	"daozhang/shared/rules/payment"
@@ -31,6 +32,14 @@ var sheetsByName = map[string]sheet{
 	"refunds": {
 		filters: orders.RefundFilterParameters,
 		open:    rowsOf[wire.ListedRefund]{page: readRefunds, columns: sheets.Refunds}.open,
+	},
+	"subscriptions": {
+		filters: []string{"status", "user_id"},
+		open:    rowsOf[wire.Subscription]{page: readSubscriptions, columns: sheets.Subscriptions}.open,
+	},
+	"invoices": {
+		filters: []string{"status", "subscription_no"},
+		open:    rowsOf[wire.Invoice]{page: readInvoices, columns: sheets.Invoices}.open,
 	},
 	"events": {
 		filters: []string{"type", "since"},
@@ -104,6 +113,19 @@ func readRefunds(ctx context.Context, s *Exports, r *record) (none wire.List[wir
 		return none, err
 	}
 	return s.Orders.FindRefunds(ctx, r.Merchant, filter, r.page(listPage))
+}
+
+// billingLists needs only the engine, since it changes nothing.
+func (s *Exports) billingLists() *subscriptions.Subscriptions {
+	return &subscriptions.Subscriptions{Engine: s.Engine}
+}
+
+func readSubscriptions(ctx context.Context, s *Exports, r *record) (wire.List[wire.Subscription], error) {
+	return s.billingLists().List(ctx, r.Merchant, subscriptions.Filter{UserID: r.filter("user_id"), Status: r.filter("status")}, r.page(listPage))
+}
+
+func readInvoices(ctx context.Context, s *Exports, r *record) (wire.List[wire.Invoice], error) {
+	return s.billingLists().ListInvoices(ctx, r.Merchant, subscriptions.InvoiceFilter{SubscriptionNo: r.filter("subscription_no"), Status: r.filter("status")}, r.page(listPage))
 }
 
 func readEvents(ctx context.Context, s *Exports, r *record) (none wire.List[wire.RawEvent], _ error) {

@@ -52,6 +52,8 @@ func (auditView) Link(entry wire.AuditEntry) string {
 	switch kind, _, _ := strings.Cut(entry.Action, "."); kind {
 	case "order", "refund":
 		return orderPath(id)
+	case "subscription", "invoice":
+		return home + "/" + kind + "s/" + id
 	case "case":
 		return home + "/cases/" + id
 	case "reconciliation":
@@ -84,6 +86,8 @@ func (req *request) event() error {
 		return err
 	case about.Order != nil:
 		return req.redirect(orderPath(about.Order.OrderNo))
+	case about.Subscription != nil:
+		return req.redirect(subscriptionPath(about.Subscription.SubscriptionNo))
 	case about.Case != nil:
 		return req.redirect(home + "/cases/" + about.Case.ID)
 	case about.Payment != nil:

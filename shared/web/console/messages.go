@@ -98,9 +98,9 @@ var messages = map[string]phrase{
 	"list.paid_hint":    {"概览的收款额还包含重复支付等未计入订单的款项，它们不在此列表中。", "The overview's takings also count money that paid no order, such as a second payment. That is not listed here."},
 
 	"search":           {"搜索", "Search"},
-	"search.hint":      {"搜索订单号、交易号、退款单号或用户", "Find an order, payment, refund or user"},
+	"search.hint":      {"搜索订单、交易、退款、订阅或用户", "Find an order, refund, subscription or user"},
 	"search.none":      {"没有找到结果", "Nothing found"},
-	"search.none_hint": {"请输入完整的订单号、商户单号、{channel}交易号、退款单号或用户 ID。", "Give a whole order number, trade number, transaction id, refund number or user id."},
+	"search.none_hint": {"请输入完整的订单号、商户单号、{channel}交易号、退款单号、订阅号、订阅账单号或用户 ID。", "Give a whole order number, trade number, transaction id, refund number, subscription number, invoice id or user id."},
 	"orders":           {"订单", "Orders"},
 	"unclaimed":        {"没有订单的款项", "Money with no order"},
 	"unclaimed.hint":   {"款项已记录。订单登记此商户单号，且金额、币种等核对一致后，才会入账。", "It is recorded. It can pay an order that registers this trade number, if the amount, currency and account match."},
@@ -145,7 +145,7 @@ var messages = map[string]phrase{
 	"refund.payment":   {"原支付", "Of payment"},
 
 	"timeline":     {"时间线", "Timeline"},
-	"timeline.cut": {"记录过多，仅显示一部分。完整记录请用 API 查询。", "This order has more records than fit here. The API lists them all."},
+	"timeline.cut": {"记录过多，仅显示一部分。完整记录请用 API 查询。", "There are more records than fit here. The API lists them all."},
 	"event":        {"事件", "Event"},
 	"resend":       {"重发", "Resend"},
 	"no_answer":    {"无响应", "No answer"},

@@ -21,7 +21,7 @@ func sourceOf(t *testing.T, patterns ...string) string {
 			t.Fatalf("no file matches %s", pattern)
 		}
 		for _, name := range names {
-			if name == "messages.go" || strings.HasSuffix(name, "_test.go") {
+			if name == "messages.go" || name == "billing_words.go" || strings.HasSuffix(name, "_test.go") {
 				continue
 			}
 			text, err := os.ReadFile(name)
@@ -81,7 +81,7 @@ func TestTheMessagesAreThoseThatAreUsed(t *testing.T) {
 			t.Errorf("there is no message %q", key)
 		}
 	}
-	for _, refusal := range captures(t, `(?:Code: +|conflict\()"(\w+)"`, sourceOf(t, "*.go", "../../rules/payment/*.go", "../../engine/*.go", "../../app/*/*.go", "../../channel/*.go")) {
+	for _, refusal := range captures(t, `(?:Code: +|conflict\(|Conflicting\()"(\w+)"`, sourceOf(t, "*.go", "../../rules/*/*.go", "../../engine/*.go", "../../app/*/*.go", "../../channel/*.go")) {
 		used = append(used, "problem."+refusal)
 	}
 	for key := range messages {
@@ -112,15 +112,18 @@ func TestEveryValueThatAPageCanShowHasATerm(t *testing.T) {
 	source := sourceOf(t, "*.go", "../../rules/*/*.go", "../../engine/*.go", "../../app/*/*.go", "../../wire/*.go", "../../channel/wechat/*.go", "../../channel/alipay/*.go", "../../../tools/daozhang/setup/*.go")
 	constants := func(types string) string { return `\b(?:` + types + `) += "([^"]+)"` }
 	for group, pattern := range map[string]string{
-		"order": constants("OrderStatus"), "payment": constants("Status"), "biz": constants("BizState"), "refund": constants("RefundStatus"),
-		"channel": constants(`payment\.Channel`), "method": constants(`payment\.Method`), "closed": constants("CloseReason"), "case": constants("CaseStatus"), "case_kind": constants("CaseKind"),
+		"order": constants("OrderStatus"), "payment subscription": constants("Status"), "biz": constants("BizState"), "refund": constants("RefundStatus"),
+		"channel": constants(`payment\.Channel`), "method renewal": constants(`payment\.Method`), "closed": constants("CloseReason"), "case": constants("CaseStatus"), "case_kind": constants("CaseKind"),
 		"case_help": constants("CaseKind"), "outcome": constants("CaseAction"), "delivery": constants("DeliveryStatus"), "task": `(?:TaskSpec\{Name: |WorkKind += )"([^"]+)"`, "class": constants("ErrorClass"),
 		"run": constants("ReconciliationStatus"), "difference": constants("DifferenceKind"), "source": `\w +Source = "([^"]+)"`, "actor": constants("Actor"),
+		"invoice": constants("InvoiceStatus"), "invoice_kind": constants("InvoiceKind"), "void_help": constants("InvoiceKind"), "mandate": constants("MandateStatus"),
+		"end_reason": constants("EndReason"), "per": constants("Interval"), "intervals": constants("Interval"),
 		"audit": constants("AuditOutcome"), "skip": constants("Skip"), "verdict": constants("verdict"),
 		"action": `(?:Action\(\) string \{ return |Action(?::| =) |\t\treturn |(?:Audit|AuditStaff|change)\([\w.(), ]*)"([a-z0-9_]+\.[a-z_]+)"`,
 	} {
 		for _, value := range captures(t, pattern, source) {
-			if _, known := terms[group][value]; !known && timeline.Terms[group+" "+value] == (phrase{}) {
+			// Types of one name in two packages have a group each.
+			if !slices.ContainsFunc(strings.Fields(group), func(group string) bool { return termOf(timeline.Locale{}, group, value).Label != value }) {
 				t.Errorf("the %s %q has no term; add one to terms.go", group, value)
 			}
 		}

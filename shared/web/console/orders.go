@@ -16,18 +16,36 @@ import (
 
 func orderPath(orderNo string) string { return home + "/orders/" + orderNo }
 
+type searchView struct {
+	wire.Found
+	// UserID is set if the search was for a user.
+	UserID string
+}
+
+// search goes straight to the page of what it finds, if that is one thing.
 func (req *request) search() error {
-	var found wire.Found
-	if text := req.param("q"); strings.TrimSpace(text) != "" {
-		var err error
-		if found, err = req.App.Orders.Search(req.r.Context(), req.user.Merchant, text); err != nil {
+	var view searchView
+	if text := strings.TrimSpace(req.param("q")); text != "" {
+		found, err := req.App.Search(req.r.Context(), req.user.Merchant, text)
+		if err != nil {
 			return err
 		}
+		view = searchView{found, userIn(found, text)}
 	}
-	if len(found.Orders) == 1 && len(found.Trades) == 0 {
-		return req.redirect(orderPath(found.Orders[0].OrderNo))
+	switch count := len(view.Orders) + len(view.Trades) + len(view.Subscriptions) + len(view.Invoices); {
+	case count == 0 && view.UserID != "":
+		return req.redirect(userPath(view.UserID))
+	case count != 1 || view.Credits != nil:
+	case len(view.Orders) == 1:
+		return req.redirect(orderPath(view.Orders[0].OrderNo))
+	case view.UserID != "":
+		return req.redirect(userPath(view.UserID))
+	case len(view.Subscriptions) == 1:
+		return req.redirect(subscriptionPath(view.Subscriptions[0].SubscriptionNo))
+	case len(view.Invoices) == 1:
+		return req.redirect(home + "/invoices/" + view.Invoices[0].ID)
 	}
-	return show(req, http.StatusOK, "search", "search", found)
+	return show(req, http.StatusOK, "search", "search", view)
 }
 
 type orderView struct {
@@ -37,6 +55,8 @@ type orderView struct {
 	// Cut means that the order has more records than one page shows.
 	Cut    bool
 	Refund refundForm
+	// Invoice is the one that the order collects, if any.
+	Invoice *wire.Invoice
 }
 
 func (req *request) order() error {
@@ -55,6 +75,14 @@ func (req *request) order() error {
 	if err := errors.Join(historyErr, deliveriesErr); err != nil {
 		return err
 	}
+	var collected *wire.Invoice
+	if order.Invoice != "" {
+		invoice, err := req.App.Subscriptions.Invoice(ctx, merchant, order.Invoice)
+		if err != nil {
+			return err
+		}
+		collected = new(wire.InvoiceOf(&invoice))
+	}
 	req.noteChannels(order.Payments)
 	var cases []wire.Case
 	for i := range order.Cases {
@@ -63,7 +91,7 @@ func (req *request) order() error {
 	return show(req, http.StatusOK, "order", "order", orderView{
 		Order: wire.OrderOf(&order), Steps: timeline.Of(history, deliveries, cases), Cut: moreHistory || moreDeliveries,
 		OpenCases: slices.DeleteFunc(slices.Clone(cases), func(c wire.Case) bool { return c.Status != payment.CaseOpen }),
-		Refund:    req.newRefundForm(&order),
+		Refund:    req.newRefundForm(&order), Invoice: collected,
 	})
 }
 

@@ -15,6 +15,7 @@ import (
 	"daozhang/shared/app/journal"
 	"daozhang/shared/engine"
 	"daozhang/shared/rules/bill"
+	"daozhang/shared/rules/billing"
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/wire"
 )
@@ -26,12 +27,23 @@ type overview struct {
 	Day, Before wire.Figures
 	IsToday     bool
 	Chart       chart
+	Subscribers subscribers
 
 	Cases       wire.List[wire.Case]
 	OpenCases   int
 	DeadLetters wire.List[wire.DeadLetter]
 	Dead        wire.Count
 	Accounts    []accountDays
+}
+
+type subscribers struct{ wire.SubscriptionFigures }
+
+// Count is how many subscriptions have that status.
+func (s subscribers) Count(status billing.Status) int { return s.ByStatus[status] }
+
+// Any reports whether the merchant has ever had a subscription.
+func (s subscribers) Any() bool {
+	return slices.ContainsFunc(billing.Statuses, func(status billing.Status) bool { return s.Count(status) > 0 })
 }
 
 // accountDays is how reconciliation stands at one channel.
@@ -83,6 +95,10 @@ func (req *request) overview() error {
 	})
 	reads.Go(func() (err error) {
 		o.Cases, err = req.App.Cases.List(ctx, req.user.Caller, cases.Filter{Status: payment.CaseOpen}, few)
+		return err
+	})
+	reads.Go(func() (err error) {
+		o.Subscribers.SubscriptionFigures, err = req.App.Subscriptions.Figures(ctx, req.user.Caller)
 		return err
 	})
 	for i := range o.Accounts {

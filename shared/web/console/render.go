@@ -46,7 +46,7 @@ func parse(locale timeline.Locale) *template.Template {
 		"badge":  func(group string, value any) badge { return termOf(locale, group, fmt.Sprint(value)) },
 		"reason": func(recorded string) string { return locale.Reason(recorded, yuan) },
 		"note":   func(c wire.Case) string { return locale.Note(c, yuan) },
-		"yuan":   yuan, "money": money, "verdict": verdictOf, "when": when, "json": indented,
+		"yuan":   yuan, "money": money, "verdict": verdictOf, "when": when, "day": payment.DateOf, "json": indented,
 	}).ParseFS(markup, "pages/*.html"))
 }
 
@@ -122,7 +122,7 @@ func (f frame) Form(back string) formFields { return formFields{f.csrf, f.once, 
 
 // Sections are the pages in the menu, after the first.
 func (frame) Sections() []string {
-	return []string{"orders", "refunds", "cases", "dead-letters", "endpoints", "reconciliation", "audit"}
+	return []string{"orders", "refunds", "subscriptions", "cases", "dead-letters", "endpoints", "reconciliation", "audit"}
 }
 
 type page[Content any] struct {
@@ -133,6 +133,9 @@ type page[Content any] struct {
 func show[Content any](req *request, status int, name, title string, content Content) error {
 	f := frame{Title: title, Stack: req.Stack, Version: req.Version, User: req.user, Flash: req.takeFlash(), here: *req.r.URL, csrf: req.formToken(), once: req.App.Engine.Random()}
 	f.Section, _, _ = strings.Cut(strings.TrimPrefix(req.r.URL.Path, home+"/"), "/")
+	if f.Section == "invoices" || f.Section == "plans" {
+		f.Section = "subscriptions"
+	}
 	if req.severalMerchants {
 		f.Merchant = req.user.Merchant
 	}

@@ -128,6 +128,17 @@ var reasons = []struct{ recorded, chinese, english string }{
 	{recorded: "the order was fulfilled and is not paid", chinese: "订单已履约，但未支付"},
 	{recorded: "the order was fulfilled and has been refunded in full", chinese: "订单已履约，却已全额退款"},
 
+	{recorded: "invoice %w is for more than one order can take; check its events, void it, and bill it in another way", chinese: "账单 %s 的金额超过单笔订单的上限；请核对用量明细，作废后另行收款"},
+	{
+		recorded: "the usage of subscription %w up to %w was billed as map[%s], and now adds up to map[%s]; any that was missed has its own invoice",
+		chinese:  "订阅 %s 截至 %s 的用量出账时为 [%s]，重新统计为 [%s]；漏计的部分已另出账单",
+		english:  "the usage of subscription %w up to %w was billed as [%s], and now adds up to [%s]; any that was missed has its own invoice",
+	},
+	{recorded: "order %w was refunded at the channel, and %w of the credits that go with that refund had been spent", chinese: "订单 %s 已在渠道退款，应收回的额度中有 %s 已被使用"},
+	{recorded: "the channel has not confirmed the end of mandate %w; it is never charged again, and its end is asked for hourly", chinese: "渠道尚未确认协议 %s 已解约；不会再扣款，现每小时申请解约一次"},
+	{recorded: "the channel did not make the charge", chinese: "渠道未扣款"},
+	{recorded: "the mandate has ended", chinese: "协议已解约"},
+
 	{recorded: "unexpected payments are refunded", chinese: "按设置自动退回意外的付款"},
 	{recorded: "the refund ended as SUCCESS", chinese: "退款已成功"},
 	{recorded: "the refund ended as CLOSED", chinese: "退款已失败"},

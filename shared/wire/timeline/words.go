@@ -32,7 +32,7 @@ func (l Locale) Term(group, value string, args ...any) string {
 	return value
 }
 
-// Terms are the words of an order's history. A key is a group and a value.
+// Terms are the words of an order's or a subscription's history. A key is a group and a value.
 var Terms = map[string]Phrase{
 	"channel wechat":         {"微信支付", "WeChat Pay"},
 	"channel alipay":         {"支付宝", "Alipay"},
@@ -70,4 +70,20 @@ var Terms = map[string]Phrase{
 	"action bill.flagged":     {"对账标记", "Flagged by reconciliation"},
 	"action bill.cleared":     {"对账差异已消除", "Cleared by reconciliation"},
 	"action case.resolved":    {"处理异常单", "Decision on a case"},
+
+	"action subscription.created":  {"创建订阅", "Subscription created"},
+	"action subscription.canceled": {"取消订阅", "Subscription cancellation"},
+	"action subscription.paused":   {"暂停订阅", "Pause of a subscription"},
+	"action subscription.resumed":  {"恢复订阅", "Resumption of a subscription"},
+	"action subscription.changed":  {"更换套餐", "Change of plan"},
+	"action subscription.erased":   {"清除个人数据", "Personal data erased"},
+	"action invoice.collected":     {"为账单创建订单", "Order made for an invoice"},
+	"action invoice.charged":       {"发起自动扣款", "Automatic charge started"},
+	"action invoice.announced":     {"记录扣款准备结果", "Outcome of preparing a charge recorded"},
+	"action invoice.order_changed": {"账单的订单有变化", "An invoice's order changed"},
+	"action invoice.fulfilled":     {"确认账单履约", "Confirmation of an invoice's fulfilment"},
+	"action invoice.voided":        {"作废账单", "Voiding of an invoice"},
+	"action mandate.offered":       {"准备签约", "Mandate offered"},
+	"action mandate.reported":      {"签约状态更新", "Mandate status reported"},
+	"action usage.counted":         {"统计用量", "Usage counted"},
 }

@@ -1,0 +1,87 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+
+	"daozhang/shared/app/subscriptions"
+	"daozhang/shared/engine"
+	"daozhang/shared/rules/billing"
+	"daozhang/shared/rules/payment"
+	"daozhang/shared/wire"
+	"daozhang/shared/wire/timeline"
+)
+
+// rowsInBrief is how much of a list is shown on a page that leads to all of it.
+const rowsInBrief = 12
+
+func subscriptionPath(subscriptionNo string) string {
+	return home + "/subscriptions/" + url.PathEscape(subscriptionNo)
+}
+
+func (req *request) subscriptionList() error {
+	filter := subscriptions.Filter{UserID: req.param("user_id"), Status: req.param("status")}
+	list, err := req.App.Subscriptions.List(req.r.Context(), req.user.Merchant, filter, req.pageAsked())
+	if err != nil {
+		return err
+	}
+	return show(req, http.StatusOK, "subscription-list", "nav.subscriptions", listView[wire.Subscription, billing.Status]{List: list, Statuses: billing.Statuses})
+}
+
+func (req *request) planList() error {
+	list, err := req.App.Subscriptions.Plans(req.r.Context(), req.user.Merchant, req.pageAsked())
+	if err != nil {
+		return err
+	}
+	return show(req, http.StatusOK, "plan-list", "plans", list)
+}
+
+// meteredView is a subscription with its usage so far.
+type meteredView struct {
+	wire.Subscription
+	Usage wire.Usage
+}
+
+func (req *request) metered(ctx context.Context, subscription *billing.Subscription) (meteredView, error) {
+	usage, err := req.App.Usage.SoFar(ctx, subscription)
+	return meteredView{wire.SubscriptionOf(subscription), usage}, err
+}
+
+type subscriptionView struct {
+	meteredView
+	Plan     wire.Plan
+	Invoices wire.List[wire.Invoice]
+	Steps    []timeline.Step
+	Cut      bool
+}
+
+func (req *request) subscription() error {
+	ctx, merchant := req.r.Context(), req.user.Merchant
+	found, err := req.App.Subscriptions.Get(ctx, merchant, req.r.PathValue("no"))
+	if err != nil {
+		return err
+	}
+	metered, usageErr := req.metered(ctx, &found)
+	invoices, invoicesErr := req.App.Subscriptions.ListInvoices(ctx, merchant, subscriptions.InvoiceFilter{SubscriptionNo: found.No}, engine.PageRequest{Limit: rowsInBrief})
+	history, more, historyErr := readMany(func(page engine.PageRequest) (wire.List[wire.HistoryEntry], error) {
+		return req.App.Subscriptions.History(ctx, merchant, found.No, page)
+	})
+	if err := errors.Join(usageErr, invoicesErr, historyErr); err != nil {
+		return err
+	}
+	return show(req, http.StatusOK, "subscription", "subscription", subscriptionView{metered, wire.PlanOf(found.Current.Plan, found.CreatedAt), invoices, timeline.Of(history, nil, nil), more})
+}
+
+func (req *request) cancelSubscription() error {
+	at := req.field("at")
+	if at != "now" && at != "period_end" {
+		return payment.InvalidField("at", "must be period_end or now")
+	}
+	after, err := req.App.Subscriptions.Command(req.r.Context(), req.user.Caller, req.r.PathValue("no"), billing.Cancel{Now: at == "now", By: billing.EndedByMerchant})
+	if after.Ended() {
+		req.done = "done.subscription_ended"
+	}
+	return err
+}

@@ -1,0 +1,70 @@
+package e2e_test
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"daozhang/shared/rules/billing"
+	. "daozhang/tools/test/stacktest"
+)
+
+func TestTheConsoleShowsCancelsAndVoids(t *testing.T) {
+	Run(t, Options{}, func(t *testing.T, w *World) {
+		operator, support := consoleSignedIn(w, w.Info.OperatorKey), consoleSignedIn(w, w.Info.SupportKey)
+		wantAbsent(w, operator.get("/console"), "Monthly recurring revenue")
+		plan := MonthlyPlan("vip", 3000)
+		paid, open := w.Subscribe("S1", plan, "").OpenInvoices[0].ID, w.Subscribe("S2", plan, "").OpenInvoices[0].ID
+		orderNo := w.PayInvoice(paid)
+		for path, text := range map[string]string{
+			"": "Monthly recurring revenue", "/plans": "会员 vip", "/subscriptions?status=ACTIVE": "/console/subscriptions/S1", "/subscriptions?status=PAST_DUE": "Nothing matches",
+			"/invoices?status=OPEN": open, "/invoices/" + paid: "/console/orders/" + orderNo, "/orders/" + orderNo: "/console/subscriptions/S1",
+			"/subscriptions/S1": "Subscription created", "/search?q=S2": "Never paid", "/search?q=" + open: "Link to pay", "/search?q=u-S1": "/console/user?id=u-S1",
+			"/events/" + w.SubscriptionEvents("S2")[0].ID: "Never paid",
+		} {
+			support.want(support.get("/console"+path), http.StatusOK, text)
+		}
+		wantAbsent(w, support.get("/console/subscriptions/S1"), billing.ManagePath, `id="cancel"`)
+
+		const cancel = "/console/subscriptions/S1/cancel"
+		void, form := "/console/invoices/"+open+"/void", support.tokens()
+		form.Set("at", "now")
+		support.want(support.post(cancel, form), http.StatusForbidden, "needs an operator key")
+		support.want(support.post(void, support.tokens()), http.StatusForbidden, "needs an operator key")
+		for _, step := range [][2]string{{"", "That is not valid."}, {"period_end", "It will not renew"}, {"now", "The subscription has ended."}} {
+			form = operator.form("/console/subscriptions/S1", cancel)
+			form.Set("at", step[0])
+			operator.want(operator.post(cancel, form), http.StatusOK, step[1])
+		}
+		w.WantSubscription("S1", billing.Canceled)
+		operator.want(operator.post("/console/invoices/"+paid+"/void", operator.tokens()), http.StatusOK, "Its order can be refunded.")
+		operator.want(operator.post(void, operator.form("/console/invoices/"+open, void)), http.StatusOK, "The invoice is void.")
+		w.WantInvoices("S2", billing.InvoiceVoid)
+		operator.want(operator.get("/console/audit?action=invoice.voided"), http.StatusOK, "/console/invoices/"+open)
+	})
+}
+
+func TestOnePageHasAllOfAUserAndALineOpensToItsEvents(t *testing.T) {
+	Run(t, Options{}, func(t *testing.T, w *World) {
+		support, plan := consoleSignedIn(w, w.Info.SupportKey), meteredPlan("ai")
+		plan.Interval = billing.Day
+		w.Subscribe("S1", plan, "")
+		reportUsage(w, tokens("first", "S1", 1_500_000))
+		topUp(w, "T1", "u-S1")
+		Must(moveCredits(w, "u-S1", "spend", "task-8", 7))(t)
+		page := support.get("/console/user?id=u-S1")
+		for _, text := range []string{"/console/subscriptions/S1", "1500000", "¥1.00", "/console/orders/T1", "Top-up", "task-8", "-7"} {
+			support.want(page, http.StatusOK, text)
+		}
+		support.want(support.get("/console/orders/T1"), http.StatusOK, "/console/user?id=u-S1")
+		Must(moveCredits(w, "only-credits", "grant", "welcome", 5))(t)
+		support.want(support.get("/console/search?q=only-credits"), http.StatusOK, "Balance 5")
+		support.want(support.get("/console/user"), http.StatusBadRequest, "is required")
+
+		w.Jump(26 * time.Hour)
+		support = consoleSignedIn(w, w.Info.SupportKey)
+		invoice := "/console/invoices/" + w.WantSubscription("S1", billing.Active).OpenInvoices[0].ID
+		support.want(support.get(invoice), http.StatusOK, invoice+"?meter=tokens")
+		support.want(support.get(invoice+"?meter=tokens"), http.StatusOK, "task of first")
+	})
+}
