@@ -154,7 +154,7 @@ func printCase(out io.Writer, c wire.Case) error {
 	s := tableWriter{out: out}
 	s.fields([][]string{
 		{"Case", c.ID}, {"Kind", string(c.Kind)}, {"Status", string(c.Status)}, {"Reason", caseReason(c)}, {"Amount", caseAmount(c)},
-		{"Order", c.OrderNo}, {"Trade", c.OutTradeNo}, {"Refund", c.RefundNo}, {"Refund status", string(c.RefundStatus)}, {"Opened", zonedTime(c.OpenedAt)},
+		{"Order", c.OrderNo}, {"About", strings.TrimSpace(c.About.Kind + " " + c.About.ID)}, {"Trade", c.OutTradeNo}, {"Refund", c.RefundNo}, {"Refund status", string(c.RefundStatus)}, {"Opened", zonedTime(c.OpenedAt)},
 		{"Resolved", clauses(zonedTime(c.ResolvedAt), resolutionInWords(c))}, {"What to do", advice}, {"Actions", actionsInWords(c)},
 	})
 	return s.err

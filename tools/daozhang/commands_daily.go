@@ -14,7 +14,10 @@ import (
 )
 
 func dailyCommands() []*cobra.Command {
-	return []*cobra.Command{ordersCommand(), refundsCommand(), eventsCommand(), endpointsCommand(), casesCommand(), dlqCommand(), usersCommand(), auditCommand()}
+	return []*cobra.Command{
+		ordersCommand(), refundsCommand(), subscriptionsCommand(), invoicesCommand(), creditsCommand(),
+		eventsCommand(), endpointsCommand(), casesCommand(), dlqCommand(), usersCommand(), auditCommand(),
+	}
 }
 
 // apiOptions has the flags that the commands for daily work share.

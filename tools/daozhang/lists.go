@@ -26,10 +26,12 @@ var (
 	refundListFlags = map[string]string{"status": "only those that are PENDING, PROCESSING, SUCCESS, ABNORMAL or CLOSED"}
 )
 
-// addFilters gives the list of orders or of refunds its flags, and returns what prints or saves it.
-func (l *listing[T]) addFilters(command *cobra.Command, sheet string, own map[string]string) func(invocation) error {
-	flags, parameters := maps.Clone(sharedListFlags), map[string]string{}
-	maps.Copy(flags, own)
+// addFilters gives a list its flags, which are names and their usage, and returns what prints or saves it.
+func (l *listing[T]) addFilters(command *cobra.Command, sheet string, usages ...map[string]string) func(invocation) error {
+	flags, parameters := map[string]string{}, map[string]string{}
+	for _, some := range usages {
+		maps.Copy(flags, some)
+	}
 	for name, usage := range flags {
 		command.Flags().String(name, "", usage)
 		parameters[name] = strings.ReplaceAll(name, "-", "_")

@@ -31,7 +31,7 @@ func ordersList(opts *apiOptions) *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	list := listing[wire.Order]{path: "/v1/orders", none: "No orders match.", headings: orderHeadings, row: orderRow}
-	show := list.addFilters(command, "orders", orderListFlags)
+	show := list.addFilters(command, "orders", sharedListFlags, orderListFlags)
 	command.RunE = opts.run(func(inv invocation, _ []string) error { return show(inv) })
 	return command
 }
@@ -40,7 +40,7 @@ func ordersFind(opts *apiOptions) *cobra.Command {
 	return &cobra.Command{
 		Use:   "find NUMBER_OR_USER",
 		Short: "Find an order, or a payment that has none",
-		Long: "Looks for an order_no, out_trade_no, transaction_id, out_refund_no, refund_id or user_id.\n" +
+		Long: "Looks for an order_no, out_trade_no, transaction_id, out_refund_no, refund_id, subscription_no, invoice id or user_id.\n" +
 			"A single order is shown with its timeline. It fails if nothing is found.",
 		Example: "  daozhang orders find 4200002718202701020123456789\n  daozhang orders find user_42 --json",
 		Args:    oneArgument,
@@ -49,10 +49,11 @@ func ordersFind(opts *apiOptions) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if len(found.Orders)+len(found.Trades) == 0 {
+			others := len(found.Trades)+len(found.Subscriptions)+len(found.Invoices) > 0 || found.Credits != nil
+			if len(found.Orders) == 0 && !others {
 				return fmt.Errorf("no order, payment, refund or user is known as %q", args[0])
 			}
-			if !inv.json && len(found.Orders) == 1 && len(found.Trades) == 0 {
+			if !inv.json && len(found.Orders) == 1 && !others {
 				return showOrder(inv, found.Orders[0])
 			}
 			if found.NextCursor != "" {
@@ -122,7 +123,7 @@ func orderAction(opts *apiOptions, name, short string, act func(client.Client, c
 func orderTables(out io.Writer, o wire.Order) *tableWriter {
 	fields := [][]string{
 		{"Order", o.OrderNo}, {"Status", string(o.Status)}, {"Amount", yuanCell(o.Amount)}, {"Description", o.Description},
-		{"User", o.UserID}, {"Created", zonedTime(o.CreatedAt)},
+		{"User", o.UserID}, {"Invoice", o.InvoiceID}, {"Created", zonedTime(o.CreatedAt)},
 	}
 	switch {
 	case o.PaidAt != nil:
@@ -174,6 +175,11 @@ func goneBack(refundedElsewhere bool) string {
 func printFound(out io.Writer, found wire.Found) error {
 	s := tableWriter{out: out}
 	s.table(orderHeadings, rowsFor(found.Orders, orderRow))
+	s.table(subscriptionHeadings, rowsFor(found.Subscriptions, subscriptionRow))
+	s.table(invoiceHeadings, rowsFor(found.Invoices, invoiceRow))
+	if found.Credits != nil {
+		s.fields(creditsFields(*found.Credits))
+	}
 	for _, trade := range found.Trades {
 		s.fields([][]string{{"Trade with no order", trade.OutTradeNo}})
 		s.table([]string{"TRANSACTION", "AMOUNT>", "PAID (UTC+8)", "APPID", "ATTACH", "NOTE"}, rowsFor(trade.Payments, func(p wire.ReceivedPayment) []string {

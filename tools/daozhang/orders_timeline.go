@@ -39,11 +39,15 @@ func showOrder(inv invocation, order wire.Order) error {
 	}
 	return present(inv, orderDetails{order, timeline.Of(history, deliveries, cases)}, func(out io.Writer, details orderDetails) error {
 		s := orderTables(out, details.Order)
-		s.table([]string{"TIME (UTC+8)", "STEP", "WHAT HAPPENED", "DETAILS"}, rowsFor(details.Timeline, func(step timeline.Step) []string {
-			return append([]string{timeCell(step.At)}, stepCells(step, localeOf(order))...)
-		}))
+		s.timeline(details.Timeline, localeOf(order))
 		return s.err
 	})
+}
+
+func (s *tableWriter) timeline(steps []timeline.Step, l timeline.Locale) {
+	s.table([]string{"TIME (UTC+8)", "STEP", "WHAT HAPPENED", "DETAILS"}, rowsFor(steps, func(step timeline.Step) []string {
+		return append([]string{timeCell(step.At)}, stepCells(step, l)...)
+	}))
 }
 
 var english = timeline.Locale{English: true}

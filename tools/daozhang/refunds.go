@@ -126,7 +126,7 @@ func refundsList(opts *apiOptions) *cobra.Command {
 		path: "/v1/refunds", none: "No refunds match.", headings: append([]string{"ORDER"}, refundHeadings...),
 		row: func(r wire.ListedRefund) []string { return append([]string{r.OrderNo}, refundRow(r.Refund)...) },
 	}
-	show := list.addFilters(command, "refunds", refundListFlags)
+	show := list.addFilters(command, "refunds", sharedListFlags, refundListFlags)
 	command.RunE = opts.run(func(inv invocation, args []string) error {
 		if len(args) == 0 {
 			return show(inv)

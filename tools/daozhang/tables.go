@@ -3,6 +3,7 @@ package main
 import (
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -43,6 +44,8 @@ func rowsFor[T any](entries []T, row func(T) []string) [][]string {
 }
 
 func yuanCell(amount payment.Fen) string { return "¥" + amount.Yuan() }
+
+func countCell(count int64) string { return strconv.FormatInt(count, 10) }
 
 // timeCell is for a column whose heading names the zone.
 func timeCell(t time.Time) string {
