@@ -218,6 +218,13 @@ var terms = map[string]map[string]term{
 		"unfulfilled":        {phrase{"已付款，未确认履约", "Paid, fulfilment not confirmed"}, plain},
 		"fulfilled_unpaid":   {phrase{"已履约，无入账付款", "Fulfilled, no payment credited"}, plain},
 		"fulfilled_refunded": {phrase{"已履约却全额退款", "Fulfilled, and refunded in full"}, plain},
+		"grant_missing":      {phrase{"已付款，额度未发放", "Paid, credits not granted"}, plain},
+		"grant_differs":      {phrase{"发放的额度不符", "Credits granted differ"}, plain},
+		"grant_unpaid":       {phrase{"已发放额度，无入账付款", "Credits granted, no payment"}, plain},
+		"grant_duplicate":    {phrase{"额度重复发放", "Credits granted again"}, plain},
+		"invoice_unpaid":     {phrase{"已付款，订阅账单未结清", "Paid, invoice not marked paid"}, plain},
+		"invoice_differs":    {phrase{"与订阅账单金额不符", "Invoice amount differs"}, plain},
+		"invoice_duplicate":  {phrase{"订阅账单重复支付", "Invoice paid twice"}, plain},
 	},
 	"role": {
 		"operator": {phrase{"运营", "Operator"}, plain},

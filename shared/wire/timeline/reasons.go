@@ -127,6 +127,17 @@ var reasons = []struct{ recorded, chinese, english string }{
 	{recorded: "the order is paid, and its fulfilment has not been confirmed", chinese: "订单已支付，尚未确认履约"},
 	{recorded: "the order was fulfilled and is not paid", chinese: "订单已履约，但未支付"},
 	{recorded: "the order was fulfilled and has been refunded in full", chinese: "订单已履约，却已全额退款"},
+	{recorded: "invoice %w is paid, and its fulfilment has not been confirmed", chinese: "订阅账单 %s 已支付，尚未确认履约"},
+	{recorded: "%r bought %w credits, and their grant is missing", chinese: "%s 购买了 %s 额度，但没有发放记录"},
+	{recorded: "%r bought %w credits, and %w were granted", chinese: "%s 购买了 %s 额度，实际发放 %s"},
+	{recorded: "%w credits were granted for order %w, which is not a paid top-up", chinese: "已发放 %s 额度，但订单 %s 不是已支付的充值订单"},
+	{recorded: "%w credits were granted for order %w apart from its own grant", chinese: "有 %s 额度以订单 %s 的名义另行发放"},
+	{recorded: "%r paid invoice %w, which is not recorded as paid", chinese: "%s 付的是订阅账单 %s，但该账单未记为已支付"},
+	{
+		recorded: "%r paid invoice %w, which is for another amount, %y yuan", chinese: "%s 与订阅账单 %s 的金额 %s 不符",
+		english: "%r paid invoice %w, which is for another amount, %y",
+	},
+	{recorded: "%r paid invoice %w, which is recorded as paid by another order", chinese: "%s 付的是订阅账单 %s，但该账单已记为由另一订单支付"},
 
 	{recorded: "invoice %w is for more than one order can take; check its events, void it, and bill it in another way", chinese: "账单 %s 的金额超过单笔订单的上限；请核对用量明细，作废后另行收款"},
 	{

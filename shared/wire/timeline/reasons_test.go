@@ -49,8 +49,9 @@ func TestEveryDifferenceHasAReasonInChinese(t *testing.T) {
 	amount := new(payment.Fen(7))
 	for _, kind := range []bill.DifferenceKind{
 		bill.MissingHere, bill.MissingFromBill, bill.AmountDiffers, bill.StatusDiffers, bill.DayDiffers, bill.Duplicate, bill.Unfulfilled, bill.FulfilledUnpaid, bill.FulfilledRefunded,
+		bill.GrantMissing, bill.GrantDiffers, bill.GrantUnpaid, bill.GrantDuplicate, bill.InvoiceUnpaid, bill.InvoiceDiffers, bill.InvoiceDuplicate,
 	} {
-		for _, d := range []bill.Difference{{Kind: kind, TransactionID: "42", BillAmount: amount}, {Kind: kind, RefundID: "50", BillAmount: amount, OurAmount: amount, BillLine: 2}} {
+		for _, d := range []bill.Difference{{Kind: kind, TransactionID: "42", InvoiceID: "inv_1", BillAmount: amount}, {Kind: kind, RefundID: "50", BillAmount: amount, OurAmount: amount, BillLine: 2}} {
 			wantChinese(t, d.Explain())
 		}
 	}
