@@ -99,7 +99,7 @@ func (s *Server) listRefunds(c call, page engine.PageRequest) (list wire.List[wi
 }
 
 func (s *Server) search(c call, _ none) (wire.Found, error) {
-	return s.App.Orders.Search(c.Context(), c.Merchant, c.param("q"))
+	return s.App.Search(c.Context(), c.Merchant, c.param("q"))
 }
 
 func (s *Server) closeOrder(c call, _ none) (wire.Order, error) {
