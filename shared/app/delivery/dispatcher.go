@@ -4,6 +4,7 @@ package delivery
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -158,6 +159,10 @@ func (d *Dispatcher) deliver(ctx context.Context, task *history.DeliveryTask, to
 	if err != nil {
 		return engine.Done, err
 	}
+	// An endpoint knows the buyer by the order's number, and may name them after an erasure too.
+	if answer.Status != 0 && answer.Detail != "" && erased(it, &change) {
+		answer.Detail = ""
+	}
 	attempt := answer.attempt(began, took)
 	answer.Detail = attempt.Detail
 	attempts := append(slices.Clip(task.Delivery.Attempts), attempt)
@@ -175,6 +180,12 @@ func (d *Dispatcher) deliver(ctx context.Context, task *history.DeliveryTask, to
 	}
 	d.Engine.Log.LogAttrs(ctx, slog.LevelWarn, "delivery failed", append(attrs, slog.String("cause", answer.String()), telemetry.DeliveriesFailed.Count())...)
 	return d.afterFailure(task, to, answer), nil
+}
+
+// erased reports whether a change is of an erased buyer. Only an erasure gives a change's item a version.
+func erased(it table.Item, change *history.Change) bool {
+	var order wire.Order
+	return it.Version > 0 || json.Unmarshal(change.Order, &order) == nil && !order.ErasedAt.IsZero()
 }
 
 func ofStream(stream string) table.Query {
