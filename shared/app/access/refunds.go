@@ -41,25 +41,37 @@ var refundsOfDay = engine.Kind[RefundsOfDay]{Place: func(r *RefundsOfDay) table.
 	return table.Item{Key: table.Single("refunded", string(r.Merchant), string(r.Actor), string(r.Date)), DeleteAfter: r.Date.Plus(1).End()}
 }}
 
+func refundsOfToday(ctx context.Context, tx *engine.Tx, c Caller) (today RefundsOfDay, left payment.Fen, _ error) {
+	today = RefundsOfDay{Merchant: c.Merchant, Actor: c.Actor, Date: payment.DateOf(tx.Engine.Now())}
+	earlier, err := refundsOfDay.Load(ctx, tx, refundsOfDay.Place(&today).Key)
+	today.Amount = earlier.Amount
+	return today, max(*c.RefundLimit-today.Amount, 0), engine.Ignore(err, table.ErrNotFound)
+}
+
+// RefundsLeft is what a caller who has a limit may still refund today.
+func RefundsLeft(ctx context.Context, e *engine.Engine, c Caller) (payment.Fen, error) {
+	_, left, err := refundsOfToday(ctx, e.Begin(), c)
+	return left, err
+}
+
 // CountRefund takes a new refund off the caller's limit for today, or refuses it. The count is stored in the transaction
 // that reserves the refund, so requests that race cannot pass the limit together.
 func CountRefund(ctx context.Context, tx *engine.Tx, c Caller, amount payment.Fen, currency string) error {
 	if c.RefundLimit == nil {
 		return nil
 	}
-	today := RefundsOfDay{Merchant: c.Merchant, Actor: c.Actor, Date: payment.DateOf(tx.Engine.Now())}
-	earlier, err := refundsOfDay.Load(ctx, tx, refundsOfDay.Place(&today).Key)
-	if engine.Ignore(err, table.ErrNotFound) != nil {
+	today, left, err := refundsOfToday(ctx, tx, c)
+	if err != nil {
 		return err
 	}
 	refusal := &payment.Error{Kind: payment.Conflict, Code: "refund_limit_reached"}
-	switch left := max(*c.RefundLimit-earlier.Amount, 0); {
+	switch {
 	case currency != payment.CNY:
 		refusal.Message = fmt.Sprintf("this key's daily limit is in yuan, so it cannot refund %s", currency)
 	case amount > left:
 		refusal.Message = fmt.Sprintf("this key may refund ¥%s a day (UTC+8), and ¥%s of that is left today", c.RefundLimit.Yuan(), left.Yuan())
 	default:
-		today.Amount = earlier.Amount + amount
+		today.Amount += amount
 		refundsOfDay.Save(tx, &today)
 		return nil
 	}
