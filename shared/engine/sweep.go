@@ -103,7 +103,7 @@ func DueTasks(ctx context.Context, store table.Store, queue Queue, until time.Ti
 
 func (e *Engine) wakeDue(ctx context.Context, queue Queue) error {
 	now := e.Now()
-	due, err := DueTasks(ctx, e.Store, queue, now.Add(sweepAhead), sweptPerShard)
+	due, err := e.toWake(ctx, queue, now.Add(sweepAhead))
 	wakes, overdue, inInbox := make([]Wake, len(due)), 0, 0
 	for i, task := range due {
 		wakes[i] = e.newWake(ctx, task.ID, task.Due)
@@ -113,6 +113,9 @@ func (e *Engine) wakeDue(ctx context.Context, queue Queue) error {
 				inInbox++
 			}
 		}
+	}
+	if queue == BillingQueue {
+		pace(wakes)
 	}
 	if err == nil {
 		attrs := []slog.Attr{slog.String("queue", string(queue)), slog.Int("due", len(due)), backlogMetrics[queue].Add(overdue)}
