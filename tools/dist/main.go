@@ -110,7 +110,8 @@ func built(output string, build *exec.Cmd, what string) (file, error) {
 // verbatim takes sam's settings and the manual. It goes by name, so that a key left in the working folder cannot end up in a release.
 func verbatim() (fileSet, error) {
 	files, repository := fileSet{}, os.DirFS(".")
-	for _, pattern := range []string{"samconfig.yaml", "README*.md", "CHANGELOG.md", "LICENSE*", "docs/*.md", "docs/*.png", "docs/*.svg", "docs/openapi.yaml"} {
+	for _, pattern := range []string{"samconfig.yaml", "README*.md", "CHANGELOG.md", "LICENSE*", "docs/*.md", "docs/*.png", "docs/*.svg", "docs/openapi.yaml",
+		"docs/*/*.md", "docs/examples/*.js", "docs/examples/shop/*.go"} {
 		names, err := fs.Glob(repository, pattern)
 		if err != nil {
 			return nil, err
