@@ -9,6 +9,7 @@ import (
 
 	"daozhang/shared/app/access"
 	"daozhang/shared/app/cases"
+	"daozhang/shared/app/journal"
 	"daozhang/shared/engine"
 	"daozhang/shared/engine/table"
 	"daozhang/shared/rules/billing"
@@ -37,7 +38,11 @@ func entryList(account string) string { return table.Join("credits", account) }
 
 // Entries is how entries are stored. None is written twice.
 var Entries = engine.Kind[billing.Entry]{Place: func(e *billing.Entry) table.Item {
-	return table.Item{Key: EntryKey(e.Account, e.Kind, e.Cause), List: table.Position{Partition: entryList(e.Account), Sort: fmt.Sprintf("%010d", e.Number)}}
+	it := table.Item{Key: EntryKey(e.Account, e.Kind, e.Cause), List: table.Position{Partition: entryList(e.Account), Sort: fmt.Sprintf("%010d", e.Number)}}
+	if e.Kind == billing.TopUp {
+		it.Day = journal.PlaceOfGrant(e.Merchant, e.At, e.OrderNo)
+	}
+	return it
 }}
 
 // loadAccount gives a user who has never had credits an empty account.

@@ -49,6 +49,7 @@ func (s *Credits) FollowOrder(ctx context.Context, tx *engine.Tx, step orders.St
 	}
 	if paid {
 		post(billing.TopUp, order.No, order.Credits.Amount)
+		entries[0].Merchant, entries[0].Channel = order.Merchant, order.Credited().Trade.Channel
 	}
 	if share != earlierShare {
 		taken, loadErr := takenBacks.Load(ctx, tx, takenBackKey(order.ID))

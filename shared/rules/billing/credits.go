@@ -52,6 +52,9 @@ type Entry struct {
 	// Number counts the account's entries from one, and Balance is what this one left.
 	Number  int   `json:"number"`
 	Balance int64 `json:"balance"`
+	// Merchant and Channel are set on a top-up, which reconciliation reads as a payment.EntryGrant.
+	Merchant payment.Merchant `json:"merchant,omitzero"`
+	Channel  payment.Channel  `json:"channel,omitzero"`
 }
 
 // Post adds an entry to the account and completes it. It refuses one that would take the balance below zero.
