@@ -670,6 +670,7 @@ paths:
       description: |
         A user who has never had credits has 0.
       x-roles: [merchant, operator, support]
+      parameters: [{$ref: '#/components/parameters/User'}]
       responses:
         '200':
           description: The answer.
@@ -687,6 +688,7 @@ paths:
         Newest first. The list can lag by a moment.
       x-roles: [merchant, operator, support]
       parameters:
+        - {$ref: '#/components/parameters/User'}
         - $ref: '#/components/parameters/Limit'
         - $ref: '#/components/parameters/Cursor'
       responses:
@@ -713,6 +715,7 @@ paths:
       description: |
         A repeat gives no more.
       x-roles: [merchant, operator]
+      parameters: [{$ref: '#/components/parameters/User'}]
       requestBody:
         required: true
         content:
@@ -736,6 +739,7 @@ paths:
       description: |
         A repeat takes no more. The balance never goes below zero.
       x-roles: [merchant, operator]
+      parameters: [{$ref: '#/components/parameters/User'}]
       requestBody:
         required: true
         content:
@@ -759,6 +763,7 @@ paths:
       description: |
         `id` is that of the spend, and `amount` what it came to. The rest goes back, once.
       x-roles: [merchant, operator]
+      parameters: [{$ref: '#/components/parameters/User'}]
       requestBody:
         required: true
         content:
@@ -1110,6 +1115,7 @@ paths:
         all other copies in the tables. Amounts, numbers, times and descriptions stay. It cannot be undone.
         The work goes on after the answer. A repeat starts another erasure, which does no harm, and so does an unknown user.
       x-roles: [operator]
+      parameters: [{$ref: '#/components/parameters/User'}]
       requestBody: {$ref: '#/components/requestBodies/Empty'}
       responses: &erasure
         '200':
@@ -1617,7 +1623,8 @@ components:
     Merchant: {name: merchant, in: path, required: true, description: The merchant's name in the stack's secrets., schema: {$ref: '#/components/schemas/Merchant'}}
     Cursor: {name: cursor, in: query, allowEmptyValue: true, description: "The previous page's `next_cursor`, with the same filters.", schema: {type: string, maxLength: 700}}
 
-    UserID: {name: user_id, in: path, required: true, description: "Your id for the user, percent-encoded.", schema: {type: string, minLength: 1, maxLength: 128}}
+    UserID: {name: user_id, in: path, required: true, description: "Your id for the user, or `-` to give it as `user`. An id that may hold `/`, `?` or `#` must go there, since the gateway decodes a path before it is routed.", schema: {type: string, minLength: 1, maxLength: 128}}
+    User: {name: user, in: query, description: "Your id for the user, if the path has `-`.", schema: {type: string, minLength: 1, maxLength: 128}}
     PlanNo: {name: plan_no, in: path, required: true, description: Your number for the plan., schema: {type: string}}
     SubscriptionNo: {name: subscription_no, in: path, required: true, description: Your number for the subscription., schema: {type: string}}
   requestBodies:

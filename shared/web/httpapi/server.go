@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"path"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -128,6 +129,12 @@ type none struct{}
 // route serves handle to the holders of keys. A query parameter that is not listed is refused.
 func route[Body, Answer any](r router, pattern string, handle func(call, Body) (Answer, error), parameters ...string) {
 	r.mux.HandleFunc(pattern, func(w http.ResponseWriter, request *http.Request) {
+		parameters := parameters
+		// API Gateway decodes a path, and then takes a / or a ? in it for its own. So any user id can be given in the query instead.
+		if request.PathValue("user_id") == "-" {
+			request.SetPathValue("user_id", request.URL.Query().Get("user"))
+			parameters = append(slices.Clip(parameters), "user")
+		}
 		began := time.Now()
 		if orderNo := request.PathValue("order_no"); payment.ValidateNumber("order_no", orderNo) == nil {
 			request = request.WithContext(telemetry.With(request.Context(), telemetry.IDs{Order: orderNo}))

@@ -129,9 +129,10 @@ func TestOddIDsInPathsFindNothing(t *testing.T) {
 	Run(t, Options{}, func(t *testing.T, w *World) {
 		w.CreatePaid("A1")
 		stream := strings.Split(Must(w.Merchant.Events(t.Context(), nil))(t)[0].ID, "_")[1]
-		bodies := map[string]string{"payments": `{"method":"wechat.native"}`, "refunds": `{"refund_no":"R1","amount":1}`, "resolve": `{"action":"dismiss"}`}
+		bodies := map[string]string{"payments": `{"method":"wechat.native"}`, "refunds": `{"refund_no":"R1","amount":1}`, "resolve": `{"action":"dismiss"}`, "change": `{"plan_no":"P1"}`}
 		for route := range apiRoutes(t) {
-			if !strings.Contains(route, "{") {
+			// Any text can be a user's id.
+			if !strings.Contains(route, "{") || strings.Contains(route, "{user_id}") {
 				continue
 			}
 			for _, id := range []string{
@@ -139,8 +140,9 @@ func TestOddIDsInPathsFindNothing(t *testing.T) {
 				"evt_" + stream + "_1_0", "evt_" + stream + "_3_9", "evt_" + stream + "_-3_0", "evt_" + stream + "_3_-1", "evt_" + stream + "_03_0",
 			} {
 				request := apiPathVariable.ReplaceAllLiteralString(route, url.PathEscape(id))
-				if strings.Contains(route, "{date}") {
-					apiWantInvalid(t, w, request, "", "date")
+				// The gateway decodes a slash, which makes the path another one.
+				if name := strings.Trim(apiPathVariable.FindString(route), "{}"); (name == "date" || name == "month") && !strings.Contains(id, "/") {
+					apiWantInvalid(t, w, request, "", name)
 					continue
 				}
 				_, err := apiSend(t, w.Operator, request, bodies[route[strings.LastIndex(route, "/")+1:]])

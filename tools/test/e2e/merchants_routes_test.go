@@ -51,7 +51,7 @@ func holdingsOf(w *World, day payment.Date, uploadID string) holdings {
 		"/v1/erasures/{id}":                   {awaitErasure(w, Must(w.Operator.EraseUser(ctx, "nobody"))(t)).ID},
 		"/v1/reconciliations/{date}":          {string(day)},
 	}, filters: map[string][]string{
-		"user_id": {"buyer"}, "order_no": {"paid-" + name, "same"}, "transaction_id": {attempt.TransactionID},
+		"user_id": {"buyer"}, "user": {"buyer"}, "order_no": {"paid-" + name, "same"}, "transaction_id": {attempt.TransactionID},
 		"out_trade_no": {attempt.OutTradeNo, merchantsTradeNo(w, "EXTERNAL")},
 		"q":            {"paid-" + name, "same", "buyer", "unclaimed-" + name, merchantsTradeNo(w, "UNCLAIMED"), attempt.OutTradeNo, attempt.TransactionID, refund.OutRefundNo, refund.RefundID},
 		"type":         {"order.paid"}, "since": {"2000-01-01T00:00:00Z"}, "status": {"OPEN", "PAID"}, "channel": {"wechat"},
