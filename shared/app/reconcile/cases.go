@@ -23,7 +23,7 @@ const (
 func (r *Reconciler) openCases(ctx context.Context, key DayKey, run *Run) (ids []string, err error) {
 	if run.Differences.Unresolved > maxCasesPerDay {
 		run.CaseID, err = r.flagStandalone(ctx, payment.Case{
-			Merchant: key.Merchant, Subject: r.Days.stream(key),
+			Merchant: key.Merchant, Subject: key.Stream(r.Days.Mark),
 			Reason: fmt.Sprintf("%s has %d differences that could not be repaired; its report lists them", key.Date, run.Differences.Unresolved),
 		})
 		return []string{run.CaseID}, err

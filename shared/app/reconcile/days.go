@@ -60,11 +60,7 @@ func (d *Days) cameWithStack(account Account) bool {
 	return account == Account{payment.DefaultMerchant, d.FirstChannel}
 }
 
-func (d *Days) stream(key DayKey) string {
-	return payment.Digest(payment.IDLength, string(d.Mark), string(key.Merchant), string(key.Channel), string(key.Date))
-}
-
-func (d *Days) taskID(key DayKey) engine.TaskID { return RunTask.ID(d.stream(key)) }
+func (d *Days) taskID(key DayKey) engine.TaskID { return RunTask.ID(key.Stream(d.Mark)) }
 
 // Upload keeps one piece of a bill for Reconcile, and returns its id.
 func (d *Days) Upload(ctx context.Context, caller access.Caller, piece []byte) (wire.Upload, error) {

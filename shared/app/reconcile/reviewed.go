@@ -65,7 +65,7 @@ func (d *Days) OfCase(ctx context.Context, caller access.Caller, id string) (day
 	// Such a case's reason begins with its date, and its subject with the day's stream.
 	date, _, _ := strings.Cut(c.Reason, " ")
 	for _, name := range d.Channels.Names() {
-		if key := (DayKey{Account{caller.Merchant, name}, payment.Date(date)}); strings.HasPrefix(c.Subject, d.stream(key)) {
+		if key := (DayKey{Account{caller.Merchant, name}, payment.Date(date)}); strings.HasPrefix(c.Subject, key.Stream(d.Mark)) {
 			day = &key
 		}
 	}

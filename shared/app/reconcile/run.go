@@ -140,7 +140,7 @@ func (r *Reconciler) finish(ctx context.Context, tx *engine.Tx, day *Day) error 
 		return err
 	}
 	history.Record(ctx, tx, history.Change{
-		Stream: r.Days.stream(day.DayKey), Version: day.Finishes, Merchant: day.Merchant, Actor: run.StartedBy, Action: string(payment.EventReconciled),
+		Stream: day.Stream(r.Days.Mark), Version: day.Finishes, Merchant: day.Merchant, Actor: run.StartedBy, Action: string(payment.EventReconciled),
 		Events: []history.Event{history.NewEvent(payment.EventReconciled, wire.EventData{Reconciliation: &report})},
 	})
 	tx.Stop(r.Days.taskID(day.DayKey))
