@@ -18,6 +18,7 @@ import (
 	"daozhang/tools/bench/clockbench"
 	"daozhang/tools/bench/hookbench"
 	"daozhang/tools/bench/notifybench"
+	"daozhang/tools/bench/usagebench"
 )
 
 // A section prints its tables to out. A missed target is a result; an error means that the figures cannot be trusted.
@@ -35,6 +36,9 @@ var sections = []section{
 	{"growth", clockbench.Section("TestReadsDoNotGrowWithFinishedOrders")},
 	{"lists", clockbench.Section("TestListsTakeNoLongerWithMoreOrders")},
 	{"api", apibench.Run},
+	{"usage", usagebench.Run},
+	{"metering", clockbench.Section("TestUsageAndSpends")},
+	{"renewals", clockbench.Section("TestAMillionRenewals")},
 	{"bills", billbench.Run},
 }
 
