@@ -77,19 +77,23 @@ func (s *Stack) jumpTo(ctx context.Context, to time.Time) (err error) {
 
 // play does all that is due by the jump's end, and leaves the clock there.
 func (j *jump) play(ctx context.Context) error {
+	var sweeping time.Time
 	for redelivered := j.Cloud.Redeliveries(); ; {
 		if err := j.settle(ctx); err != nil {
 			return err
 		}
-		// Only a sweep makes a dead letter of a message that has failed too often.
-		if count := j.Cloud.Redeliveries(); count != redelivered {
-			redelivered = count
+		// Only a sweep makes a dead letter of a message that has failed too often. It adds messages too, so it keeps its usual pace.
+		if !sweeping.IsZero() && !sweeping.After(j.Now()) {
 			if err := j.sweep(ctx); err != nil {
 				return err
 			}
+			sweeping = time.Time{}
+		}
+		if count := j.Cloud.Redeliveries(); count != redelivered {
+			redelivered, sweeping = count, earliest(sweeping, j.Now().Add(nextSweepWithin))
 		}
 		reconciling := j.reconciliationDue()
-		next, err := j.nextDue(ctx, reconciling)
+		next, err := j.nextDue(ctx, earliest(reconciling, sweeping))
 		if err != nil {
 			return err
 		}

@@ -110,7 +110,8 @@ func (c *Cloud) Idle() (stirs int64, idle bool) {
 		}
 	}
 	for _, m := range c.queues {
-		idle = idle && m.visible.quietFor(0) && len(m.slots) == 0
+		// A message that has just been freed appears a nanosecond later.
+		idle = idle && m.visible.quietFor(time.Nanosecond) && len(m.slots) == 0
 	}
 	return stirs, idle && stirs == c.haste.stirs.Load()
 }
