@@ -111,10 +111,12 @@ func (o *office) reconciled(date payment.Date, rows iter.Seq[bill.Row], alter fu
 	o.check(o.Engine.Store.Write(o.tb.Context(), table.Write{Item: reconcile.Stored.Item(&day)}))
 }
 
-// exportJanuary also counts the runs of the export's task.
-func (o *office) exportJanuary() (export wire.Export, runs int, err error) {
+var january = wire.StartExport{Sheet: "month", Filters: map[string]string{"month": "2027-01"}}
+
+// export also counts the runs of the export's task.
+func (o *office) export(request wire.StartExport) (export wire.Export, runs int, err error) {
 	ctx := o.tb.Context()
-	if export, err = o.Exports.Start(ctx, accountant, wire.StartExport{Sheet: "month", Filters: map[string]string{"month": "2027-01"}}); err != nil {
+	if export, err = o.Exports.Start(ctx, accountant, request); err != nil {
 		return export, 0, err
 	}
 	for m := o.queues.Receive(engine.ReconcileQueue); m != nil; m = o.queues.Receive(engine.ReconcileQueue) {
@@ -141,7 +143,7 @@ func TestAMonthIsInTimeOrderAcrossMidnightAndItsFeesAddUp(t *testing.T) {
 	o, midnight := newOffice(t), payment.Date("2027-01-02").Start()
 	o.reconciled("2027-01-01", slices.Values([]bill.Row{sale("third", midnight.Add(time.Second), 300), sale("first", midnight.Add(-9*time.Hour), 300)}), nil)
 	o.reconciled("2027-01-02", slices.Values([]bill.Row{sale("fourth", midnight.Add(24*time.Hour-time.Second), 300), sale("second", midnight.Add(-time.Second), 300)}), nil)
-	export, runs, err := o.exportJanuary()
+	export, runs, err := o.export(january)
 	o.check(err)
 	file, err := os.ReadFile(export.URL)
 	o.check(err)
@@ -154,7 +156,7 @@ func TestAMonthIsInTimeOrderAcrossMidnightAndItsFeesAddUp(t *testing.T) {
 func TestAMonthWhoseRowsDoNotAddUpFails(t *testing.T) {
 	o := newOffice(t)
 	o.reconciled("2027-01-01", sales("2027-01-01", 7000), func(run *reconcile.Run) { run.Totals.Payments.Count++ })
-	export, _, err := o.exportJanuary()
+	export, _, err := o.export(january)
 	if err != nil || export.Status != wire.ExportFailed || export.URL != "" || !strings.Contains(export.Message, "2027-01-01 do not add up") {
 		t.Errorf("got %+v, %v", export, err)
 	}
@@ -186,7 +188,7 @@ func TestASlowExportGivesUpItsTurnAndLosesNoRow(t *testing.T) {
 	o := newOffice(t)
 	o.reconciled("2027-01-01", sales("2027-01-01", rows), nil)
 	o.Days.Files = slowFiles{o.Days.Files, o}
-	export, runs, err := o.exportJanuary()
+	export, runs, err := o.export(january)
 	o.check(err)
 	file, err := os.ReadFile(export.URL)
 	o.check(err)
@@ -202,21 +204,25 @@ func BenchmarkMonth(b *testing.B) {
 		b.Run(fmt.Sprint(rows), func(b *testing.B) {
 			o := newOffice(b)
 			o.reconciled("2027-01-01", sales("2027-01-01", rows), nil)
-			runtime.GC()
-			stop, peak := make(chan struct{}), make(chan uint64)
-			go func() { peak <- peakHeap(stop) }()
-			var export wire.Export
-			for b.Loop() {
-				var err error
-				if export, _, err = o.exportJanuary(); err != nil || export.Status != wire.ExportReady || export.Rows != rows {
-					b.Fatalf("got %+v, %v", export, err)
-				}
-			}
-			close(stop)
-			b.ReportMetric(float64(<-peak)/1e6, "peak-heap-MB")
-			b.ReportMetric(float64(export.Bytes)/1e6, "file-MB")
+			o.measure(b, january, rows)
 		})
 	}
+}
+
+func (o *office) measure(b *testing.B, request wire.StartExport, rows int) {
+	runtime.GC()
+	stop, peak := make(chan struct{}), make(chan uint64)
+	go func() { peak <- peakHeap(stop) }()
+	var export wire.Export
+	for b.Loop() {
+		var err error
+		if export, _, err = o.export(request); err != nil || export.Status != wire.ExportReady || export.Rows != rows {
+			b.Fatalf("got %+v, %v", export, err)
+		}
+	}
+	close(stop)
+	b.ReportMetric(float64(<-peak)/1e6, "peak-heap-MB")
+	b.ReportMetric(float64(export.Bytes)/1e6, "file-MB")
 }
 
 func peakHeap(stop <-chan struct{}) (peak uint64) {
