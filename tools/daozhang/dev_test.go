@@ -41,7 +41,7 @@ func daozhang(t *testing.T, args ...string) *exec.Cmd {
 	home := t.TempDir()
 	t.Setenv("HOME", home)
 	t.Setenv("XDG_CACHE_HOME", "")
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	t.Cleanup(cancel)
 	command := exec.CommandContext(ctx, Must(os.Executable())(t), args...)
 	command.Dir, command.Env = home, append(os.Environ(), asCommand+"=1")

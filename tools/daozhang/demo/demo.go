@@ -34,6 +34,7 @@ var Scenes = []Scene{
 	{"A buyer pays twice", doublePayment},
 	{"A buyer pays with Alipay", alipayPayment},
 	{"The day is reconciled", reconciledDay},
+	{"A membership starts, renews, fails and is cancelled", subscriptionLife},
 }
 
 // Options say where the demo runs.

@@ -71,9 +71,10 @@ func TestEverySceneFailsOnAStackThatMisbehaves(t *testing.T) {
 	}
 	sabotages := map[string]struct {
 		parameters map[string]string
-		notify     platform.Function
-		prepare    func(*devstack.Stack) error
-		want       string
+		// function is replaced by one that does nothing and says that all went well.
+		function string
+		prepare  func(*devstack.Stack) error
+		want     string
 	}{
 		"A payment arrives": {want: "could not verify", prepare: func(s *devstack.Stack) error {
 			return s.Configure(context.Background(), []webhook.Endpoint{{Name: "shop", URL: "http://" + shopAddress, Secret: devstack.NewWebhookSecret()}})
@@ -82,7 +83,7 @@ func TestEverySceneFailsOnAStackThatMisbehaves(t *testing.T) {
 			_, err := s.Sim.ResetAPIv3Key("")
 			return err
 		}},
-		"Someone forges a notification": {want: "found the answer 204", notify: credulous},
+		"Someone forges a notification": {want: "found the answer 204", function: "NotifyFunction"},
 		"A notification is lost": {want: "in vain for try 1", prepare: func(s *devstack.Stack) error {
 			return s.Sim.InjectFault(simkit.Fault{Kind: simkit.FaultError, Operation: simkit.OpQuery})
 		}},
@@ -100,9 +101,10 @@ func TestEverySceneFailsOnAStackThatMisbehaves(t *testing.T) {
 		"Part of an order is refunded": {want: "in vain for try 1 of the refund.succeeded", prepare: func(s *devstack.Stack) error {
 			return s.Sim.SetRefundBehavior(wechatsim.RefundBehavior{Status: wechatsim.RefundClosed})
 		}},
-		"A buyer pays twice":       {want: "in vain for the refund", prepare: func(s *devstack.Stack) error { return s.Sim.SetBalance(new(int64)) }},
-		"A buyer pays with Alipay": {want: "found the answer 204", notify: credulous},
-		"The day is reconciled":    {want: "found 0 repaired", parameters: map[string]string{"ForeignTrades": "ignore"}},
+		"A buyer pays twice":                                  {want: "in vain for the refund", prepare: func(s *devstack.Stack) error { return s.Sim.SetBalance(new(int64)) }},
+		"A buyer pays with Alipay":                            {want: "found the answer 204", function: "NotifyFunction"},
+		"The day is reconciled":                               {want: "found 0 repaired", parameters: map[string]string{"ForeignTrades": "ignore"}},
+		"A membership starts, renews, fails and is cancelled": {want: "in vain for the subscription.renewal_upcoming", function: "BillingFunction"},
 	}
 	for _, scene := range demo.Scenes {
 		t.Run(scene.Title, func(t *testing.T) {
@@ -110,10 +112,10 @@ func TestEverySceneFailsOnAStackThatMisbehaves(t *testing.T) {
 			if !found {
 				t.Fatal("nothing shows that this scene can fail")
 			}
-			if sabotage.notify != nil {
-				genuine := devstack.Functions["NotifyFunction"]
-				devstack.Functions["NotifyFunction"] = sabotage.notify
-				defer func() { devstack.Functions["NotifyFunction"] = genuine }()
+			if sabotage.function != "" {
+				genuine := devstack.Functions[sabotage.function]
+				devstack.Functions[sabotage.function] = credulous
+				defer func() { devstack.Functions[sabotage.function] = genuine }()
 			}
 			synctest.Test(t, func(t *testing.T) {
 				options := demo.Options{Parameters: sabotage.parameters}

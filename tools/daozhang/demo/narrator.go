@@ -17,6 +17,7 @@ const (
 	theService  = "daozhang"
 	theOperator = "operator"
 	theForger   = "forger"
+	theClock    = "clock"
 )
 
 // style is an ANSI code.

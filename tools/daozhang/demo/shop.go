@@ -71,10 +71,14 @@ func (s *shop) failWith(statuses ...int) {
 }
 
 func (s *shop) received(sold sale, eventType payment.EventType) []hook {
+	return s.matching(func(h hook) bool {
+		about := h.Data.Order != nil && h.Data.Order.OrderNo == sold.orderNo || h.Data.Payment != nil && h.Data.Payment.OutTradeNo == sold.tradeNo
+		return h.Type == eventType && about
+	})
+}
+
+func (s *shop) matching(wanted func(hook) bool) []hook {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(s.hooks), func(h hook) bool {
-		about := h.Data.Order != nil && h.Data.Order.OrderNo == sold.orderNo || h.Data.Payment != nil && h.Data.Payment.OutTradeNo == sold.tradeNo
-		return h.Type != eventType || !about
-	})
+	return slices.DeleteFunc(slices.Clone(s.hooks), func(h hook) bool { return !wanted(h) })
 }
