@@ -100,7 +100,7 @@ func (d *draft) settle() {
 	case d.Status != OrderWaiting || d.OnHold() || slices.ContainsFunc(d.Payments, func(p Payment) bool { return p.Unsettled() }):
 	case d.Expired:
 		d.close(ClosedByExpiry)
-	case d.Terms.Payment.Method.Charges():
+	case d.Payment.Method.Charges():
 		d.close(ClosedByDecline)
 	}
 	for i := range d.Refunds {

@@ -2,8 +2,11 @@ package payment_test
 
 import (
 	"math/big"
+	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/text/width"
 
 	"daozhang/shared/rules/payment"
 )
@@ -14,7 +17,7 @@ func FuzzYuan(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string, fen uint32) {
 		if got, err := payment.ParseYuan("amount", text); err == nil {
-			exact, isNumber := new(big.Rat).SetString(text)
+			exact, isNumber := new(big.Rat).SetString(strings.ReplaceAll(width.Fold.String(text), "。", "."))
 			if !isNumber || got <= 0 || exact.Cmp(big.NewRat(int64(got), 100)) != 0 {
 				t.Fatalf("%q was read as %d fen", text, got)
 			}

@@ -27,7 +27,7 @@ type StartPayment struct {
 func (StartPayment) Action() string { return "payment.started" }
 
 func (c StartPayment) apply(d *draft) error {
-	if d.Terms.Payment.Method.Charges() && (c.Intent.Mandate == "" || len(d.Payments) > 0 && d.Live() == nil) {
+	if d.Payment.Method.Charges() && (c.Intent.Mandate == "" || len(d.Payments) > 0 && d.Live() == nil) {
 		return conflict("charge_in_progress", "", "order %s is a charge to a mandate, and takes no other payment", d.No)
 	}
 	if d.Erased() {

@@ -114,8 +114,8 @@ func (o *Order) nextChargeCheck(p *Payment, now time.Time) time.Time {
 		starts = slices.Insert(starts, 0, p.CreatedAt)
 	}
 	for _, start := range starts {
-		for _, minutes := range []time.Duration{3, 10, 25} {
-			if due := start.Add(minutes * time.Minute); due.After(now) {
+		for _, wait := range []time.Duration{3 * time.Minute, 10 * time.Minute, 25 * time.Minute} {
+			if due := start.Add(wait); due.After(now) {
 				return due
 			}
 		}
