@@ -195,7 +195,12 @@ func ofStream(stream string) table.Query {
 
 // List lists the deliveries of an order's events, finished ones too, with their answers.
 func List(ctx context.Context, store table.Store, order *orders.Record, request engine.PageRequest) (wire.List[wire.Delivery], error) {
-	page, err := engine.List(ctx, store, ofStream(order.ID), request, engine.DecodeTask)
+	return ListOfStream(ctx, store, order.ID, request)
+}
+
+// ListOfStream is List for any record that has a history, such as a subscription, by its ID.
+func ListOfStream(ctx context.Context, store table.Store, id string, request engine.PageRequest) (wire.List[wire.Delivery], error) {
+	page, err := engine.List(ctx, store, ofStream(id), request, engine.DecodeTask)
 	shown, next := engine.Map(page, func(task *engine.AnyTask) wire.Delivery { return show((*task).(*history.DeliveryTask)) })
 	return wire.ListOf(slices.DeleteFunc(shown, func(d wire.Delivery) bool { return d.Endpoint == "" }), next), err
 }
