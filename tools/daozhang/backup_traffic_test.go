@@ -91,14 +91,29 @@ func TestABackupUnderTrafficHoldsEveryRecordWhole(t *testing.T) {
 }
 
 // Only the balance has changed when the backup looks, so the second top-up is found through it.
-func TestABackupFollowsARecordThatChangesWhileItIsReadAgain(t *testing.T) {
-	for _, query := range []int32{1, 2, 4} {
+func TestABackupFollowsABalanceToItsOrders(t *testing.T) {
+	RunAlone(t, Options{}, func(t *testing.T, w *World) {
+		w.Pay(topUpOrder(w, "first"), wechatsim.Payment{})
+		second := topUpOrder(w, "second")
+		during(w, "Scan", afterTheCopy, func() { spendCredits(w, "job") })
+		during(w, "Query", 1, func() { w.Pay(second, wechatsim.Payment{}) })
+		wantTheSameAtRest(t, w, "ledger")
+	})
+}
+
+func TestABackupFollowsAnOrderThatChangesWhileItIsReadAgain(t *testing.T) {
+	// The first query is of the order's record, and its balance has been read by the twelfth.
+	for _, query := range []int32{2, 12} {
 		t.Run(fmt.Sprint("before query ", query), func(t *testing.T) {
 			RunAlone(t, Options{}, func(t *testing.T, w *World) {
-				w.Pay(topUpOrder(w, "first"), wechatsim.Payment{})
-				second := topUpOrder(w, "second")
-				during(w, "Scan", afterTheCopy, func() { spendCredits(w, "job") })
-				during(w, "Query", query, func() { w.Pay(second, wechatsim.Payment{}) })
+				trade := topUpOrder(w, "A1")
+				w.Pay(topUpOrder(w, "A0"), wechatsim.Payment{})
+				during(w, "Scan", afterTheCopy, func() { Must(client.Post[wire.Order](t.Context(), w.Merchant, "/v1/orders/A0/fulfill", struct{}{}))(t) })
+				during(w, "Query", query, func() {
+					w.Pay(trade, wechatsim.Payment{})
+					Must(w.Merchant.Refund(t.Context(), "A0", wire.CreateRefund{RefundNo: "R1", Amount: 100}))(t)
+					w.Pass(10 * time.Second)
+				})
 				wantTheSameAtRest(t, w, "ledger")
 			})
 		})

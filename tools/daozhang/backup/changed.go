@@ -2,7 +2,6 @@ package backup
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"hash/maphash"
 	"iter"
@@ -10,12 +9,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"daozhang/shared/app/credits"
 	"daozhang/shared/app/journal"
+	"daozhang/shared/app/orders"
 	"daozhang/shared/engine/table"
 	"daozhang/shared/rules/payment"
 )
@@ -54,17 +53,33 @@ func (s Stack) readVersions(ctx context.Context) (*versions, error) {
 	return v, err
 }
 
-func (s Stack) changedSince(ctx context.Context, before *versions) (changed []table.Key, _ error) {
+// changes are the records that changed, grouped so that those of one balance of credits are not read side by side.
+type changes map[table.Key][]table.Key
+
+func (s Stack) changedSince(ctx context.Context, before *versions) (changed changes, count int, _ error) {
+	changed = changes{}
 	err := s.scan(ctx, s.Ledger, func(it item) error {
-		if it.isRecord() && it.showsUse() && !before.hold(it) {
-			changed = append(changed, it.keyIn(table.Ledger))
-		}
 		if it.is("entry") {
 			before.merchants[payment.Merchant(strings.Split(it.text("pk"), "#")[1])] = true
 		}
+		if !it.isRecord() || !it.showsUse() || before.hold(it) {
+			return nil
+		}
+		group := it.keyIn(table.Ledger)
+		if it.is("order") {
+			order, err := decode(orders.Stored, it)
+			if err != nil {
+				return err
+			}
+			if order.Credits.Account != "" {
+				group = credits.AccountKey(order.Credits.Account)
+			}
+		}
+		changed[group] = append(changed[group], it.keyIn(table.Ledger))
+		count++
 		return nil
 	})
-	return changed, err
+	return changed, count, err
 }
 
 // A reading is what was found under each key, which may be nothing. A key with no Sort stands for its whole partition.
@@ -75,6 +90,8 @@ func (r reading) has(key table.Key) bool {
 	return read
 }
 
+func (r reading) holds(key table.Key) bool { return len(r[key]) > 0 }
+
 // outdates reports whether an item of the scan has been replaced or deleted since.
 func (r reading) outdates(which table.Name, it item) (bool, error) {
 	if key := it.keyIn(which); r.has(key) || r.has(partitionOf(key)) {
@@ -84,7 +101,7 @@ func (r reading) outdates(which table.Name, it item) (bool, error) {
 		return false, nil
 	}
 	entry, err := decode(journal.Entries, it)
-	return slices.ContainsFunc(orderKeys(entry.Merchant, entry.OrderNo), func(order table.Key) bool { return len(r[order]) > 0 }), err
+	return slices.ContainsFunc(orderKeys(entry.Merchant, entry.OrderNo), r.holds), err
 }
 
 // itemsOf gives an item once, even if it was read both alone and with its partition.
@@ -106,7 +123,7 @@ func (r reading) itemsOf(which table.Name) iter.Seq[item] {
 const familiesAtOnce = 16
 
 // readAgain reads the family of each record. Where two families share an item, the one that is kept was read later.
-func (s Stack) readAgain(ctx context.Context, before *versions, records []table.Key) (reading, error) {
+func (s Stack) readAgain(ctx context.Context, before *versions, changed changes) (reading, error) {
 	var (
 		turn   sync.Mutex
 		all    = reading{}
@@ -134,11 +151,15 @@ func (s Stack) readAgain(ctx context.Context, before *versions, records []table.
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(familiesAtOnce)
-	for _, record := range records {
+	for _, records := range changed {
 		group.Go(func() error {
-			for since, wanted := look(record); wanted; since, wanted = look(record) {
-				if found, err := s.readAtRest(ctx, before, record); err != nil || keep(found, since) {
-					return err
+			for _, record := range records {
+				for since, wanted := look(record); wanted; since, wanted = look(record) {
+					if found, err := s.readAtRest(ctx, before, record); err != nil {
+						return err
+					} else if keep(found, since) {
+						break
+					}
 				}
 			}
 			return nil
@@ -148,25 +169,25 @@ func (s Stack) readAgain(ctx context.Context, before *versions, records []table.
 }
 
 // readAtRest returns the middle one of three readings in a row that found the same versions, since nothing was written during it.
+// A balance of credits may never rest, so it is read once, and again only if one of the family's orders has moved it since.
 func (s Stack) readAtRest(ctx context.Context, before *versions, record table.Key) (reading, error) {
-	const tries, forTheIndex = 200, 100 * time.Millisecond
-	var last family
+	const tries = 100
+	last, balances := family{}, reading{}
 	for try, alike := 0, 0; try < tries; try++ {
-		next, err := s.readFamily(ctx, before, record)
-		switch {
-		case errors.Is(err, errIndexLags):
-			next, alike = family{}, 0
-			time.Sleep(forTheIndex)
-		case err != nil:
-			return nil, fmt.Errorf("read %s again: %w", record.Partition, err)
-		case !maps.Equal(next.versions, last.versions):
+		next, err := s.readFamily(ctx, before, record, balances)
+		if alike++; !maps.Equal(next.versions, last.versions) {
 			alike = 0
-		case alike == 1:
-			return last.found, nil
-		default:
-			alike++
 		}
-		last = next
+		if err == nil && alike == 2 {
+			var moved bool
+			if moved, err = s.movedBy(ctx, before, balances, last.found); err == nil && !moved {
+				return last.found, nil
+			}
+			next, balances, alike = family{}, reading{}, 0
+		}
+		if last = next; err != nil {
+			return nil, fmt.Errorf("read %s again: %w", record.Partition, err)
+		}
 	}
 	return nil, fmt.Errorf("%s never stopped changing for long enough to be read whole; try again", record.Partition)
 }

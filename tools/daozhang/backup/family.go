@@ -2,8 +2,6 @@ package backup
 
 import (
 	"context"
-	"errors"
-	"log/slog"
 	"slices"
 
 	"daozhang/shared/app/cases"
@@ -14,7 +12,6 @@ import (
 	"daozhang/shared/app/orders"
 	"daozhang/shared/app/reconcile"
 	"daozhang/shared/app/subscriptions"
-	"daozhang/shared/aws/dynamo"
 	"daozhang/shared/engine"
 	"daozhang/shared/engine/table"
 	"daozhang/shared/rules/billing"
@@ -24,14 +21,12 @@ import (
 // A family is a record that has changed, all that is written in one transaction with it, and so on through any other
 // record that has changed. It ends at one that has not, whose copy is whole already.
 type family struct {
-	found reading
-	// versions leave out a balance of credits, which may never rest. Its entries are numbered, and so can be cut to fit it.
+	found    reading
 	versions map[string]bool
 }
 
-var errIndexLags = errors.New("the index lacks an entry")
-
-func (s Stack) readFamily(ctx context.Context, before *versions, record table.Key) (family, error) {
+// readFamily takes a balance of credits from balances, and adds one that is not there.
+func (s Stack) readFamily(ctx context.Context, before *versions, record table.Key, balances reading) (family, error) {
 	f, met := family{reading{}, map[string]bool{}}, map[table.Key]bool{}
 	for left := []table.Key{record}; len(left) > 0; left = left[1:] {
 		key := left[0]
@@ -39,13 +34,19 @@ func (s Stack) readFamily(ctx context.Context, before *versions, record table.Ke
 			continue
 		}
 		met[key] = true
-		items, err := s.query(ctx, key)
-		if err != nil {
-			return f, err
+		items, known := balances[key]
+		if !known {
+			var err error
+			if items, err = s.query(ctx, key); err != nil {
+				return f, err
+			}
 		}
 		f.found[key] = items
 		for _, it := range items {
-			if it.isRecord() && !it.is("credits") {
+			if it.is("credits") {
+				balances[key] = items
+			}
+			if it.isRecord() {
 				f.versions[it.versioned()] = true
 			}
 			if key.Sort != "" && it.isRecord() && before.hold(it) {
@@ -87,7 +88,11 @@ func (s Stack) writtenWith(ctx context.Context, before *versions, it item) ([]ta
 	case "invoice":
 		return keysOf(subscriptions.Invoices, it, withInvoice)
 	case "credits":
-		return s.newEntries(ctx, before, it)
+		account, err := decode(credits.Accounts, it)
+		if err != nil {
+			return nil, err
+		}
+		return s.entriesAfter(ctx, &account, before.entries[account.ID])
 	case "credit":
 		return keysOf(credits.Entries, it, func(entry *billing.Entry) (keys []table.Key) {
 			// An entry does not name its merchant. Reading another's order of the same number does no harm.
@@ -133,7 +138,9 @@ func withOrder(order *orders.Record) []table.Key {
 		keys = append(keys, cases.Key(order.Merchant, c.ID))
 	}
 	for _, p := range order.Payments {
-		keys = append(keys, orders.TradeKey(order.Merchant, p.Trade))
+		if order.Locator == "" || p.Intent.Method.External() {
+			keys = append(keys, orders.TradeKey(order.Merchant, p.Trade))
+		}
 	}
 	if invoice, paysOne := billing.ParseInvoiceID(order.Invoice); paysOne {
 		keys = append(keys, subscriptions.Key(invoice.Subscription))
@@ -161,21 +168,4 @@ func withInvoice(invoice *billing.Invoice) []table.Key {
 		keys = append(keys, orderKeys(invoice.Merchant, open.OrderNo)...)
 	}
 	return keys
-}
-
-// newEntries lists those of a balance's entries that the copy may lack.
-func (s Stack) newEntries(ctx context.Context, before *versions, it item) (keys []table.Key, _ error) {
-	account, err := decode(credits.Accounts, it)
-	if err != nil || account.Entries == before.entries[account.ID] {
-		return nil, err
-	}
-	query := credits.EntriesAfter(&account, before.entries[account.ID])
-	hits, err := engine.Collect(ctx, dynamo.New(s.DynamoDB, dynamo.Tables{Ledger: s.Ledger}, slog.New(slog.DiscardHandler)), query)
-	if err == nil && len(hits) < query.Limit {
-		err = errIndexLags
-	}
-	for _, hit := range hits {
-		keys = append(keys, hit.Key)
-	}
-	return keys, err
 }

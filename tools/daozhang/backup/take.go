@@ -59,8 +59,8 @@ func (s Stack) saveTables(ctx context.Context, to folder, manifest *Manifest) (e
 	if manifest.LedgerItems, err = s.saveTable(ctx, to, ledgerName, s.Ledger); err != nil {
 		return err
 	}
-	changed, err := s.changedSince(ctx, before)
-	if manifest.ReadAgain = len(changed); err != nil || len(changed) == 0 {
+	changed, count, err := s.changedSince(ctx, before)
+	if manifest.ReadAgain = count; err != nil || count == 0 {
 		return err
 	}
 	newer, err := s.readAgain(ctx, before, changed)
