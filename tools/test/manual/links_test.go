@@ -78,7 +78,7 @@ func TestEveryRelativeLinkResolves(t *testing.T) {
 	}
 }
 
-var mention = regexp.MustCompile(`(\w+://\S*?)?\b(docs/[\pL\d_./-]*)(?:#([\pL\d_-]+))?`)
+var mention = regexp.MustCompile(`(\w+://\S*?)?\b(docs/[\pL\d_./*-]*)(?:#([\pL\d_-]+))?`)
 
 func TestEveryPageThatTheCodeMentionsExists(t *testing.T) {
 	all, checked := allTargets(t), 0
@@ -95,7 +95,8 @@ func TestEveryPageThatTheCodeMentionsExists(t *testing.T) {
 			}
 			for _, found := range mention.FindAllStringSubmatch(line, -1) {
 				site, target := found[1], strings.TrimRight(found[2], ".")
-				if site != "" && !strings.Contains(site, "example") {
+				// A glob may match nothing, and another site has its own pages.
+				if strings.Contains(target, "*") || site != "" && !strings.Contains(site, "example") {
 					continue
 				}
 				checked++
