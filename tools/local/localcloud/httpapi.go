@@ -71,10 +71,12 @@ func newHTTPEvent(r *http.Request, matched route, body []byte, traceID string) e
 	now := time.Now()
 	sourceIP, _, _ := net.SplitHostPort(r.RemoteAddr)
 	domainPrefix, _, _ := strings.Cut(r.Host, ".")
+	// An HTTP API decodes even the raw path, and ends it at a question mark.
+	path, _, _ := strings.Cut(r.URL.Path, "?")
 	event := events.APIGatewayV2HTTPRequest{
 		Version:               "2.0",
 		RouteKey:              matched.key,
-		RawPath:               r.URL.EscapedPath(),
+		RawPath:               path,
 		RawQueryString:        r.URL.RawQuery,
 		Headers:               map[string]string{},
 		QueryStringParameters: map[string]string{},

@@ -64,7 +64,7 @@ func TestPayloadFormat(t *testing.T) {
 		equal(t, answer.Header().Get("Set-Cookie"), "a=1")
 		equal(t,
 			[]string{got.Body, got.RawPath, got.RawQueryString, got.QueryStringParameters["x"], got.PathParameters["id"]},
-			[]string{`{"k":"到账"}`, "/v1/orders/a%20b/sync", "x=1&x=2", "1,2", "a b"})
+			[]string{`{"k":"到账"}`, "/v1/orders/a b/sync", "x=1&x=2", "1,2", "a b"})
 		equal(t,
 			[]string{got.Headers["x-twice"], got.Headers["cookie"], got.Headers["x-amzn-trace-id"][:7], got.RequestContext.DomainName},
 			[]string{"a,b", "", "Root=1-", "cloud.test:4566"})
