@@ -54,6 +54,8 @@ type business struct {
 	wallets  map[string]*wallet
 	// indexed holds the usage events that a query has covered.
 	indexed map[string]bool
+	// troubledUntil is after the end of every outage so far.
+	troubledUntil time.Time
 	// sweepAt is the next sweep on the agenda, or zero.
 	sweepAt time.Duration
 }
@@ -131,6 +133,7 @@ func (b *business) stir() {
 	if b.chance(0.01) {
 		o, from := pick(b.world, outages...), b.elapsed+b.between(0, time.Second)
 		b.spans[o.mark] = span{from, from + b.between(o.longest/10, o.longest)}
+		b.troubledUntil = b.now().Add(day)
 	}
 }
 

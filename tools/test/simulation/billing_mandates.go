@@ -136,7 +136,12 @@ func (a *mandateChannel) EndMandate(ctx context.Context, m *billing.Mandate) err
 
 func (a *mandateChannel) AnnounceCharge(ctx context.Context, m *billing.Mandate, renewal channel.Renewal) error {
 	k := a.contracts[m.ChannelID]
-	a.b.stir()
+	if a.b.stir(); a.b.chance(0.1) {
+		// The buyer opens the link just before the charge.
+		for _, open := range k.member.shown.OpenInvoices {
+			k.member.payByLink(0, a.b.invoices[open.ID])
+		}
+	}
 	return errorOf(call(ctx, a.c, "announce", k.code, func() (none struct{}, _ error) {
 		switch now := a.b.now(); {
 		case k.ended:

@@ -19,6 +19,7 @@ const (
 	checkCancelled   = "nothing is charged after a cancellation"
 	checkReminded    = "no charge comes without a reminder, or for more than it said"
 	checkSigned      = "a charge is within what the buyer signed"
+	checkTried       = "a renewal under a mandate is charged"
 	checkPrice       = "an invoice is for its plan's price"
 )
 
@@ -174,8 +175,19 @@ func (m *member) watchInvoice(kind payment.EventType, shown *wire.Invoice) {
 			m.cover(in, in.PeriodStart, in.PeriodEnd)
 		}
 	case payment.EventInvoiceOpened, payment.EventSubscriptionPastDue, payment.EventInvoicePaymentFailed:
+		m.watchUntried(in, shown)
 		m.respond(kind, in)
 	default:
+	}
+}
+
+// watchUntried wants a try by the day after the due day, unless the mandate came late or something stood in the way.
+func (m *member) watchUntried(in *invoice, shown *wire.Invoice) {
+	mandate := m.shown.Mandate
+	chargeable := in.Kind == billing.PlanInvoice && mandate != nil && mandate.Status == billing.MandateActive && !mandate.Ending && mandate.SignedAt.Add(4*day).Before(in.CreatedAt)
+	unhindered := in.DueAt.Sub(in.CreatedAt) > 4*day && m.b.troubledUntil.Before(in.CreatedAt) && shown.ChargeFailure == ""
+	if chargeable && unhindered && in.orders == nil && m.now().Sub(in.DueAt) >= day {
+		m.violate(checkTried, "%s was due at %s, and mandate %s has not been tried", in.ID, in.DueAt, mandate.Code)
 	}
 }
 
