@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"net/url"
 
+	"daozhang/shared/app/access"
+	"daozhang/shared/app/delivery"
 	"daozhang/shared/app/subscriptions"
 	"daozhang/shared/engine"
 	"daozhang/shared/rules/billing"
@@ -68,13 +70,21 @@ func (req *request) subscription() error {
 	history, more, historyErr := readMany(func(page engine.PageRequest) (wire.List[wire.HistoryEntry], error) {
 		return req.App.Subscriptions.History(ctx, merchant, found.No, page)
 	})
-	if err := errors.Join(usageErr, invoicesErr, historyErr); err != nil {
+	deliveries, moreDeliveries, deliveriesErr := readMany(func(page engine.PageRequest) (wire.List[wire.Delivery], error) {
+		return delivery.ListOfStream(ctx, req.App.Engine.Store, found.ID, page)
+	})
+	if err := errors.Join(usageErr, invoicesErr, historyErr, deliveriesErr); err != nil {
 		return err
 	}
-	return show(req, http.StatusOK, "subscription", "subscription", subscriptionView{metered, wire.PlanOf(found.Current.Plan, found.CreatedAt), invoices, timeline.Of(history, nil, nil), more})
+	return show(req, http.StatusOK, "subscription", "subscription", subscriptionView{
+		metered, wire.PlanOf(found.Current.Plan, found.CreatedAt), invoices, timeline.Of(history, deliveries, nil), more || moreDeliveries,
+	})
 }
 
 func (req *request) cancelSubscription() error {
+	if err := req.user.Require(access.Sellers); err != nil {
+		return err
+	}
 	at := req.field("at")
 	if at != "now" && at != "period_end" {
 		return payment.InvalidField("at", "must be period_end or now")

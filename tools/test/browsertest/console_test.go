@@ -158,4 +158,4 @@ func (s *teaShop) visit(t *testing.T, pages []stop) {
 	}
 }
 
-const fitsScreen = `[document.documentElement, ...document.querySelectorAll(".card:not(details:not([open]) *)")].every(e => e.scrollWidth <= e.clientWidth)`
+const fitsScreen = `[document.documentElement, ...document.querySelectorAll("aside nav, .card:not(details:not([open]) *)")].every(e => e.scrollWidth <= e.clientWidth)`

@@ -52,6 +52,7 @@ func TestASubscriberSignsAndCancelsAndTheConsoleShowsIt(t *testing.T) {
 	stacktest.Must(client.Post[wire.Credits](t.Context(), s.api, "/v1/credits/u-1042/grant", wire.MoveCredits{ID: "welcome", Amount: new(int64(500))}))(t)
 	s.visit(t, []stop{
 		{"subscribers", "", "¥136.00"}, {"subscriptions", "/subscriptions", "S-open"}, {"subscription", "/subscriptions/S-en", last.Mandate.Code},
-		{"invoices", "/invoices", open}, {"invoice", "/invoices/" + open, "/invoice/"}, {"plans", "/plans", "cups"}, {"user", "/user?id=u-1042", "+500"},
+		{"invoices", "/invoices", open}, {"invoice", "/invoices/" + open, "/invoice/"}, {"plans", "/plans", "cups"},
+		{"version", "/audit", "daozhang 0."}, {"user", "/user?id=u-1042", "+500"},
 	})
 }

@@ -147,3 +147,20 @@ func TestThePageNamesTheDayOfTheNextAutomaticCharge(t *testing.T) {
 		}
 	})
 }
+
+func TestAnInvoiceThatIsBeingChargedCannotBePaidAgain(t *testing.T) {
+	asMember(t, "wechat 24h", func(t *testing.T, m member) {
+		due, buyer := m.join(), consoleStranger(m.World)
+		m.Jump(time.Until(due.Add(-3 * 24 * time.Hour)))
+		invoice := m.WantInvoices("S1", billing.InvoiceOpen, billing.InvoicePaid)[0]
+		for !invoice.Charging {
+			m.Jump(12 * time.Hour)
+			invoice = m.WantInvoices("S1", billing.InvoiceOpen, billing.InvoicePaid)[0]
+		}
+		buyer.want(buyer.get(pathOfLink(m.World, invoice.PayURL)), http.StatusOK, "Do not pay again.")
+		subscription := Must(client.Get[wire.Subscription](t.Context(), m.Merchant, "/v1/subscriptions/S1", nil))(t)
+		page := buyer.get(pathOfLink(m.World, subscription.ManageURL))
+		buyer.want(page, http.StatusOK, "Being charged automatically.")
+		wantAbsent(m.World, page, invoice.PayURL)
+	})
+}

@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"daozhang/shared/rules/billing"
+	"daozhang/shared/rules/payment"
 	. "daozhang/tools/test/stacktest"
+	"daozhang/tools/wechatsim"
 )
 
 func TestTheConsoleShowsCancelsAndVoids(t *testing.T) {
@@ -24,6 +26,7 @@ func TestTheConsoleShowsCancelsAndVoids(t *testing.T) {
 		} {
 			support.want(support.get("/console"+path), http.StatusOK, text)
 		}
+		support.want(support.get("/console/subscriptions/S1"), http.StatusOK, "Delivered to")
 		wantAbsent(w, support.get("/console/subscriptions/S1"), billing.ManagePath, `id="cancel"`)
 
 		const cancel = "/console/subscriptions/S1/cancel"
@@ -66,5 +69,18 @@ func TestOnePageHasAllOfAUserAndALineOpensToItsEvents(t *testing.T) {
 		invoice := "/console/invoices/" + w.WantSubscription("S1", billing.Active).OpenInvoices[0].ID
 		support.want(support.get(invoice), http.StatusOK, invoice+"?meter=tokens")
 		support.want(support.get(invoice+"?meter=tokens"), http.StatusOK, "task of first")
+	})
+}
+
+func TestACaseAboutSpentCreditsReadsInChineseAndLeadsToItsOrder(t *testing.T) {
+	Run(t, Options{}, func(t *testing.T, w *World) {
+		tradeNo := topUp(w, "T1", "u1")
+		Must(moveCredits(w, "u1", "spend", "task", 900))(t)
+		Must(w.Sim.RefundInConsole(tradeNo, wechatsim.ConsoleRefund{Amount: 500}))(t)
+		w.Pass(2 * time.Minute)
+		support := consoleSignedIn(w, w.Info.SupportKey)
+		page := support.get("/console/cases/" + w.WantOpenCases("", payment.CaseCreditsSpent)[0].ID + "?lang=zh")
+		support.want(page, http.StatusOK, "应收回的额度中有 400 已被使用")
+		support.want(page, http.StatusOK, "/console/orders/T1")
 	})
 }
