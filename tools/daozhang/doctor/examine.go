@@ -37,7 +37,7 @@ const merchantsAtOnce = 8
 func examine(ctx context.Context, stack *awsstack.Stack, secrets *awsstack.Secrets, merchants []payment.Merchant) Checks {
 	whole := newPatient(stack, secrets)
 	head := append(Checks{whole.checkStatus(), whole.checkVersion(), whole.checkClock()}, checkSharedSecrets(secrets)...)
-	head = append(head, together(ctx, whole.checkRestore)...)
+	head = append(head, together(ctx, whole.checkRestore, whole.checkAlarms)...)
 	if bus := stack.Parameters["EventBusName"]; bus != "" {
 		head = append(head, topic("event bus").skip("a real event, since doctor puts none on "+bus))
 	}
