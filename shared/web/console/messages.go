@@ -140,6 +140,7 @@ var messages = map[string]phrase{
 	"refund.confirm":   {"退款 %s", "Refund %s"},
 	"refund.withdrawn": {"已申请撤回，不再提交", "Withdrawal requested; not sent again"},
 	"refund.at_most":   {"最多还可退 %s", "At most %s can still be refunded"},
+	"refund.limit":     {"每日限额 %s（仅限人民币），今日还可退 %s。", "The limit is %s a day, in yuan only, and %s of it is left today."},
 	"refund.cut":       {"{channel}限制原因的长度和字符，实际提交的将是：“%s”。完整原因保存在本系统。", "{Channel} limits a reason's length and characters, and will get: “%s”. The whole reason is kept here."},
 	"refund.change":    {"修改", "Change"},
 	"refund.payment":   {"原支付", "Of payment"},

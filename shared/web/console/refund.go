@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strings"
 
+	"daozhang/shared/app/access"
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/wire"
 )
@@ -105,6 +106,15 @@ func inOwnWords(err error) bool {
 		return true
 	}
 	return refusal.Field == "amount"
+}
+
+// refundsLeft words the key's daily limit. It is empty if that cannot be read, since the refusal says enough.
+func (req *request) refundsLeft() string {
+	left, err := access.RefundsLeft(req.r.Context(), req.App.Engine, req.user.Caller)
+	if err != nil {
+		return ""
+	}
+	return req.text("refund.limit", yuan(*req.user.RefundLimit), yuan(left))
 }
 
 func (req *request) refund() error {

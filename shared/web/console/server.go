@@ -157,6 +157,9 @@ func (req *request) explain(err error) (int, flash) {
 		if _, known := messages[key]; !known {
 			key = "problem.refused"
 		}
+		if refusal.Code == "refund_limit_reached" {
+			return httpapi.StatusOf(refusal), flash{key, req.refundsLeft()}
+		}
 		return httpapi.StatusOf(refusal), flash{key, refusal.Message}
 	}
 	req.Log.ErrorContext(req.r.Context(), "console request failed", "route", req.r.Pattern, "actor", req.user.Actor, telemetry.Error(err), telemetry.APIErrors.Count())

@@ -184,6 +184,7 @@ func TestTheConsoleHoldsAKeyToItsLimit(t *testing.T) {
 		}
 		browser.post(action, browser.form(action+"?refund_no=R1&amount=4", action))
 		browser.want(browser.post(action, browser.form(action+"?refund_no=R2&amount=4", action)), http.StatusOK, "daily limit on refunds")
+		browser.want(browser.post(action, browser.form(action+"?refund_no=R2&amount=4&lang=zh", action)), http.StatusOK, "每日限额 ¥5.00（仅限人民币），今日还可退 ¥1.00")
 		wantHowMany(w, "refunds", w.Order("A1").Refunds, 1)
 
 		mustWork(w, admin.LimitAPIKey(t.Context(), "narrow", limitOf(w, "0")))
