@@ -45,15 +45,11 @@ func requestOf(event events.APIGatewayV2HTTPRequest) (*http.Request, error) {
 			return nil, fmt.Errorf("decode the gateway's body: %w", err)
 		}
 	}
-	// A user id in a path may need escaping. A path that cannot be unescaped is one that the gateway has unescaped already.
-	target := &url.URL{Path: event.RawPath, RawQuery: event.RawQueryString}
-	if unescaped, err := url.PathUnescape(event.RawPath); err == nil {
-		target.Path, target.RawPath = unescaped, event.RawPath
-	}
+	// Despite its name, RawPath has been decoded by the gateway. Decoding it again would take the user a%40b for a@b.
 	request := &http.Request{
 		Method: event.RequestContext.HTTP.Method, Host: event.RequestContext.DomainName, Header: http.Header{},
 		RemoteAddr: net.JoinHostPort(event.RequestContext.HTTP.SourceIP, "0"),
-		URL:        target, Body: io.NopCloser(bytes.NewReader(body)),
+		URL:        &url.URL{Path: event.RawPath, RawQuery: event.RawQueryString}, Body: io.NopCloser(bytes.NewReader(body)),
 	}
 	for name, value := range event.Headers {
 		request.Header.Set(name, value)

@@ -9,7 +9,7 @@ import (
 
 // EraseUser is POST /v1/users/{user_id}/erase.
 func (c Client) EraseUser(ctx context.Context, userID string) (wire.Erasure, error) {
-	return Post[wire.Erasure](ctx, c, "/v1/users/"+url.PathEscape(userID)+"/erase", struct{}{})
+	return Post[wire.Erasure](ctx, c, "/v1/users/-/erase?user="+url.QueryEscape(userID), struct{}{})
 }
 
 // Erasure is GET /v1/erasures/{id}.
