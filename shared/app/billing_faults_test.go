@@ -17,36 +17,45 @@ import (
 	"daozhang/shared/rules/payment"
 )
 
-// blindTo is a store whose read of several items misses one, and whose read of that one alone fails.
+// blindTo is a store whose first read of several items misses one, and whose read of that one alone may fail.
 type blindTo struct {
 	table.Store
-	key table.Key
+	key           table.Key
+	fails, missed bool
 }
 
 var errReadThrottled = errors.New("throttled")
 
-func (s blindTo) GetAll(ctx context.Context, keys []table.Key) (map[table.Key]table.Item, error) {
+func (s *blindTo) GetAll(ctx context.Context, keys []table.Key) (map[table.Key]table.Item, error) {
 	items, err := s.Store.GetAll(ctx, keys)
-	delete(items, s.key)
+	if !s.missed {
+		s.missed = true
+		delete(items, s.key)
+	}
 	return items, err
 }
 
-func (s blindTo) Get(ctx context.Context, key table.Key) (table.Item, error) {
-	if key == s.key {
+func (s *blindTo) Get(ctx context.Context, key table.Key) (table.Item, error) {
+	if key == s.key && s.fails {
 		return table.Item{}, errReadThrottled
 	}
 	return s.Store.Get(ctx, key)
 }
 
-func TestASpendThatWasMadeIsNotRefusedBecauseAReadFailed(t *testing.T) {
+func TestASpendThatWasMadeIsNotRefusedBecauseOfATornRead(t *testing.T) {
 	w := newWorld(t)
 	spend := credits.Move{Kind: billing.Spend, UserID: "u1", ID: "task", Amount: 100}
 	must(w.Credits.Move(t.Context(), operator, credits.Move{Kind: billing.Grant, UserID: "u1", ID: "welcome", Amount: 100}))(t)
 	must(w.Credits.Move(t.Context(), operator, spend))(t)
 
-	w.store.Store = blindTo{w.store.Store, credits.EntryKey(billing.AccountID(operator.Merchant, "u1"), billing.Spend, "task")}
+	whole, entry := w.store.Store, credits.EntryKey(billing.AccountID(operator.Merchant, "u1"), billing.Spend, "task")
+	w.store.Store = &blindTo{Store: whole, key: entry, fails: true}
 	if _, err := w.Credits.Move(t.Context(), operator, spend); !errors.Is(err, errReadThrottled) {
 		t.Errorf("the repeat is answered with %v, want the failure of the read", err)
+	}
+	w.store.Store = &blindTo{Store: whole, key: entry}
+	if shown := must(w.Credits.Move(t.Context(), operator, spend))(t); shown.Balance != 0 || shown.Entry.Amount != -100 {
+		t.Errorf("the repeat is answered with a balance of %d and %+v", shown.Balance, shown.Entry)
 	}
 }
 
