@@ -15,6 +15,9 @@ type Command interface {
 	apply(d *draft) error
 }
 
+// These never fail, and return an error only because a Command does.
+var _ = []Command{Start{}, Cancel{}, Charge{}, FinishChargeStep{}, ReportMandate{}, FinishCount{}, Erase{}}
+
 // Event is news about a subscription, and perhaps one of its invoices.
 type Event struct {
 	Type    payment.EventType

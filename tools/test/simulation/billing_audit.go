@@ -92,7 +92,7 @@ func (in *invoice) audit() {
 	for _, s := range in.orders {
 		for _, t := range s.trades {
 			refused := slices.ContainsFunc(s.order.Refunds, func(r payment.Refund) bool { return t.channel.refused[r.OutNo] })
-			charge, credited := s.order.Terms.Payment.Method.Charges(), s.order.Credited()
+			charge, credited := s.order.Payment.Method.Charges(), s.order.Credited()
 			switch {
 			case !t.paid():
 			case credited != nil && credited.Trade == t.ref():

@@ -82,7 +82,7 @@ func (b *business) watchBilledOrder(o *payment.Order) {
 	if m.storyOf[o.No] == nil {
 		m.storyOf[o.No] = &story{}
 		if in := b.invoices[o.Invoice]; in != nil {
-			if in.orders = append(in.orders, m.storyOf[o.No]); o.Terms.Payment.Method.Charges() {
+			if in.orders = append(in.orders, m.storyOf[o.No]); o.Payment.Method.Charges() {
 				b.watchCharge(in, o)
 			}
 		}
@@ -93,8 +93,8 @@ func (b *business) watchBilledOrder(o *payment.Order) {
 // watchCharge sees the commit that decides to charge.
 func (b *business) watchCharge(in *invoice, o *payment.Order) {
 	m, now := in.member, b.now()
-	a := m.at(o.Terms.Payment.Method.Channel()).port.(*mandateChannel)
-	k := a.contracts[o.Terms.Payment.Mandate]
+	a := m.at(o.Payment.Method.Channel()).port.(*mandateChannel)
+	k := a.contracts[o.Payment.Mandate]
 	fresh := now.Sub(k.signedAt) < afterSigning
 	switch {
 	case !m.cancelledAt.IsZero() || m.shown.Status == billing.Paused:
@@ -117,7 +117,7 @@ func (b *business) watchCollection(o *payment.Order, p *payment.Payment) {
 		return
 	}
 	for _, s := range in.orders {
-		if s.order.No == o.No || !p.Intent.Method.Charges() && !s.order.Terms.Payment.Method.Charges() {
+		if s.order.No == o.No || !p.Intent.Method.Charges() && !s.order.Payment.Method.Charges() {
 			continue
 		}
 		// A call may come a moment after its own order has ended, and its money then goes back.
