@@ -3,7 +3,6 @@ package httpapi
 import (
 	"cmp"
 
-	"daozhang/shared/app/access"
 	"daozhang/shared/app/subscriptions"
 	"daozhang/shared/engine"
 	"daozhang/shared/rules/billing"
@@ -33,7 +32,7 @@ func (s *Server) mountBilling(r router) {
 
 func (s *Server) createPlan(c call, body wire.CreatePlan) (wire.Plan, error) {
 	if body.Amount == nil {
-		return wire.Plan{}, payment.InvalidField("amount", "is required, and may be 0")
+		return wire.Plan{}, c.refuse(payment.InvalidField("amount", "is required, and may be 0"))
 	}
 	return s.App.Subscriptions.CreatePlan(c.Context(), c.Caller, billing.Plan{
 		No: body.PlanNo, Name: body.Name, Amount: *body.Amount, Interval: body.Interval, IntervalCount: *cmp.Or(body.IntervalCount, new(1)),
@@ -114,8 +113,8 @@ func (s *Server) getInvoice(c call, _ none) (wire.Invoice, error) {
 
 func (s *Server) payInvoice(c call, body wire.StartPayment) (wire.Order, error) {
 	request, err := requestOf(body)
-	if err = cmp.Or(c.Require(access.Sellers), err); err != nil {
-		return wire.Order{}, err
+	if err != nil {
+		return wire.Order{}, c.refuse(err)
 	}
 	return shown(s.App.Subscriptions.Pay(c.Context(), c.Caller, c.PathValue("id"), request, agreement(body)))
 }

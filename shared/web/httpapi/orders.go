@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 
-	"daozhang/shared/app/access"
 	"daozhang/shared/app/orders"
 	"daozhang/shared/engine"
 	"daozhang/shared/engine/table"
@@ -48,8 +47,8 @@ func (s *Server) createOrder(c call, body wire.CreateOrder) (order wire.Order, e
 
 func (s *Server) startPayment(c call, body wire.StartPayment) (wire.Order, error) {
 	request, err := requestOf(body)
-	if err = cmp.Or(c.Require(access.Sellers), err); err != nil {
-		return wire.Order{}, err
+	if err != nil {
+		return wire.Order{}, c.refuse(err)
 	}
 	return shown(s.App.Payments.StartPayment(c.Context(), c.Caller, c.orderNo(), request, agreement(body)))
 }

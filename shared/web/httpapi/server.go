@@ -2,6 +2,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -122,6 +123,9 @@ type call struct {
 	*http.Request
 	access.Caller
 }
+
+// refuse answers a seller's request that cannot be put to its use case. A key of another role hears of that first.
+func (c call) refuse(mistake error) error { return cmp.Or(c.Require(access.Sellers), mistake) }
 
 // none is the body of a route that takes no fields.
 type none struct{}

@@ -32,7 +32,7 @@ type usageBatch wire.ReportUsage[jsontext.Value]
 
 func (s *Server) reportUsage(c call, body usageBatch) (wire.UsageReceipt, error) {
 	if body.Events == nil || len(body.Events) > usage.MaxBatch {
-		return wire.UsageReceipt{}, payment.InvalidField("events", "must be a list of at most %d events", usage.MaxBatch)
+		return wire.UsageReceipt{}, c.refuse(payment.InvalidField("events", "must be a list of at most %d events", usage.MaxBatch))
 	}
 	batch := make([]usage.Incoming, len(body.Events))
 	for i, raw := range body.Events {
@@ -89,7 +89,7 @@ func (s *Server) listCredits(c call, page engine.PageRequest) (wire.List[wire.Cr
 func (s *Server) moveCredits(kind billing.EntryKind) func(call, wire.MoveCredits) (wire.Credits, error) {
 	return func(c call, body wire.MoveCredits) (wire.Credits, error) {
 		if body.Amount == nil {
-			return wire.Credits{}, payment.InvalidField("amount", "is required")
+			return wire.Credits{}, c.refuse(payment.InvalidField("amount", "is required"))
 		}
 		return s.App.Credits.Move(c.Context(), c.Caller, credits.Move{Kind: kind, UserID: c.PathValue("user_id"), ID: body.ID, Reference: body.Reference, Amount: *body.Amount})
 	}
