@@ -53,6 +53,9 @@ func (d *EventData) Erase() {
 	if s := d.Subscription; s != nil {
 		s.UserID, s.Metadata, s.ReturnURL = "", json.RawMessage("{}"), ""
 	}
+	if d.Invoice != nil && d.Invoice.ChargeFailure != "" {
+		d.Invoice.ChargeFailure = payment.ErasedText
+	}
 	if d.Payment != nil {
 		d.Payment.OpenID, d.Payment.Attach = "", ""
 	}

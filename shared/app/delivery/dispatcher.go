@@ -184,8 +184,9 @@ func (d *Dispatcher) deliver(ctx context.Context, task *history.DeliveryTask, to
 
 // erased reports whether a change is of an erased buyer. Only an erasure gives a change's item a version.
 func erased(it table.Item, change *history.Change) bool {
-	var order wire.Order
-	return it.Version > 0 || json.Unmarshal(change.Order, &order) == nil && !order.ErasedAt.IsZero()
+	var data wire.EventData
+	_ = json.Unmarshal(change.Event(0).Data, &data) // what cannot be read is not known to be erased
+	return it.Version > 0 || data.Order != nil && !data.Order.ErasedAt.IsZero() || data.Subscription != nil && data.Subscription.UserID == ""
 }
 
 func ofStream(stream string) table.Query {

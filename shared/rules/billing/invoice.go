@@ -164,6 +164,8 @@ func (d *draft) finish(number int, status InvoiceStatus, at time.Time) Invoice {
 		d.cancel = append(d.cancel, order.OrderNo)
 	}
 	invoice.Status, invoice.EndedAt, invoice.Orders, invoice.RemindAt = status, at.UTC(), nil, time.Time{}
+	// A channel's message can quote the buyer, and an erasure does not rewrite invoices. The order and the event keep it.
+	invoice.Charges.Failure = ""
 	return invoice
 }
 

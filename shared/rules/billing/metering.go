@@ -114,7 +114,10 @@ func (s *Subscription) CountAt(through, now time.Time) time.Time {
 	switch {
 	case s.Usage.Meters == nil || s.Ended() && through.Sub(s.EndedAt) > MaxUsageAge+day:
 		return s.CountBy()
-	case s.Usage.Busy && !s.Usage.Idle:
+	case s.Usage.Idle:
+		// Every other count may be a recount.
+		return sooner(s.CountBy(), now.Add(day/2))
+	case s.Usage.Busy:
 		return sooner(s.CountBy(), now.Add(time.Hour))
 	}
 	return sooner(s.CountBy(), now.Add(day))

@@ -70,7 +70,7 @@ var messages = map[string]phrase{
 
 	"erase":            {"清除个人数据", "Erase personal data"},
 	"erase.ask":        {"清除此用户的个人数据？", "Erase this user's personal data?"},
-	"erase.hint":       {"将处理该用户的全部订单，且无法撤销。", "This covers all of the user's orders, and cannot be undone."},
+	"erase.hint":       {"将处理该用户的全部订单，并立即终止其订阅，且无法撤销。", "This covers all of the user's orders, ends their subscriptions at once, and cannot be undone."},
 	"erase.unpaid":     {"其中 %d 笔待支付。已发出的付款码仍可支付，但不能再发起新的支付。", "Still unpaid: %d. A code that was handed out can still be paid, but no new payment starts."},
 	"erase.removed":    {"清除", "Removed"},
 	"erase.what_goes":  {"用户 ID、openid、IP 地址、元数据、返回地址、渠道选项、退款原因、处理备注和原始通知", "The user id, openid, IP address, metadata, return URL, channel options, refund reasons, notes and raw notifications"},
