@@ -10,7 +10,7 @@ import (
 	"daozhang/shared/rules/payment"
 )
 
-// docs/capacity.md divides a list's load by the number of shards.
+// docs/deploy.md divides a list's load by the number of shards.
 func TestShardsTakeEqualShares(t *testing.T) {
 	const shards, each = 768, 200
 	store, counts := &Store{tables: Tables{Shards: shards}}, map[string]int{}

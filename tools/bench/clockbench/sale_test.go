@@ -23,7 +23,7 @@ import (
 	"daozhang/tools/wechatsim"
 )
 
-// The sale, and the settings that docs/capacity.md gives for it.
+// The sale, and the settings that docs/deploy.md gives for it.
 const (
 	paymentsPerSecond = 8000
 	keyLimit          = 500

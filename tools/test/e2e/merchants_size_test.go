@@ -24,7 +24,7 @@ func merchantsThatFit[Settings any](t *testing.T, settings Settings) int {
 }
 
 func TestAsManyMerchantsFitAsTheManualSays(t *testing.T) {
-	manual := string(Must(os.ReadFile("../../../docs/merchants.md"))(t))
+	manual := string(Must(os.ReadFile("../../../docs/channels.md"))(t))
 	Run(t, Options{Merchants: []devstack.MerchantOptions{{Name: "tea", SubMerchant: true}}}, func(t *testing.T, w *World) {
 		entry := apikeys.Entry{Name: "operator", Role: access.Operator, Merchant: "twelve-chars", SHA256: apikeys.Hash("key")}
 		for what, fit := range map[string]int{
@@ -35,7 +35,7 @@ func TestAsManyMerchantsFitAsTheManualSays(t *testing.T) {
 			"`WechatSecret`, for sub-merchants":         merchantsThatFit(t, w.As("tea").WechatSecret()),
 		} {
 			if row := fmt.Sprintf("| %s | %d |", what, fit); !strings.Contains(manual, row) {
-				t.Errorf("docs/merchants.md lacks the row %s", row)
+				t.Errorf("docs/channels.md lacks the row %s", row)
 			}
 		}
 	})
