@@ -2836,7 +2836,7 @@ components:
     CheckoutState:
       type: string
       enum: [preparing, ready, scan, elsewhere, unavailable, confirming, lapsed, paid, refunded, expired, closed, review]
-      description: The last five are results, which late money, a case or a refund can still change. checkout.md explains each.
+      description: The last five are results, which late money, a case or a refund can still change. docs/integration.md explains each.
     CheckoutFinal: {type: boolean, description: "True once there is nothing to wait for: the order is paid or refunded, or it has ended with every trade closed and no money under review."}
     CheckoutStarted: {type: boolean, description: "In the state `ready`, true if a link or a JSAPI payment is out, and may just have been paid."}
     CheckoutReference: {type: string, description: "The trade's number, once money has arrived."}
