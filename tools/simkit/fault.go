@@ -8,7 +8,7 @@ import (
 // FaultKind is a way for an API call to go wrong.
 type FaultKind string
 
-// The kinds. docs/simulator.md says which each simulator has, and what they look like on its wire.
+// The kinds. docs/local.md says which each simulator has, and what they look like on its wire.
 const (
 	// FaultSlow gives the true answer after Delay. The call takes effect either way.
 	FaultSlow FaultKind = "slow"

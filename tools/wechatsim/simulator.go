@@ -160,7 +160,7 @@ func (s *Simulator) Claims(r *http.Request, body []byte) (speaks, owns bool) {
 	return speaks, speaks && auth.mchID == s.mchID
 }
 
-// Call is simkit's. Users' tests name it, OpClose and Copies through this package, as docs/simulator.md shows.
+// Call is simkit's. Users' tests name it, OpClose and Copies through this package, as docs/local.md shows.
 type Call = simkit.Call
 
 // OpClose is simkit's.

@@ -1,4 +1,4 @@
-// Package dynamo is the engine's table on DynamoDB. docs/storage.md describes its items.
+// Package dynamo is the engine's table on DynamoDB. docs/architecture.md describes its items.
 package dynamo
 
 import (

@@ -1,5 +1,5 @@
 // Package table is the engine's port to the database: items, three indexes and conditional writes.
-// It knows no kind of record. docs/storage.md lists what is stored.
+// It knows no kind of record. docs/architecture.md lists what is stored.
 package table
 
 import (

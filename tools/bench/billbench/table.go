@@ -133,7 +133,7 @@ func (s *tableStub) makePages(q query) error {
 	return errors.Join(err, failure)
 }
 
-// itemOf lays an entry out as docs/storage.md describes it.
+// itemOf lays an entry out as docs/architecture.md describes it.
 func itemOf(e payment.Entry) (tableItem, error) {
 	e.At = e.At.In(payment.ChinaTime)
 	doc, err := json.Marshal(e)

@@ -14,7 +14,7 @@ import (
 	"daozhang/shared/engine/table"
 )
 
-// item is written as DynamoDB's own JSON, with its attributes sorted. docs/storage.md describes them.
+// item is written as DynamoDB's own JSON, with its attributes sorted. docs/architecture.md describes them.
 type item map[string]types.AttributeValue
 
 func (it item) MarshalJSON() (_ []byte, err error) {
