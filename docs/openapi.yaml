@@ -1205,7 +1205,7 @@ paths:
       summary: Make a spreadsheet of a list, a day or a month
       description: |
         A small export is `READY` in the answer. Read a large one until it is `READY` or `FAILED`. Each call makes a new export, and is audited.
-        A merchant key can export `orders`, `refunds` and `events`. docs/downloads.md lists each sheet's filters and columns.
+        A merchant key can export `orders`, `refunds`, `subscriptions`, `invoices` and `events`. `daozhang download --help` lists the filters of each sheet.
       x-roles: [merchant, operator, support]
       requestBody:
         required: true
@@ -2666,7 +2666,7 @@ components:
         by_kind: {type: object, description: By `Difference.kind`., additionalProperties: {type: integer}}
     Difference:
       type: object
-      description: reconciliation.md explains each kind.
+      description: docs/books.md explains each kind.
       additionalProperties: false
       required: [kind, repaired, at, bill_amount, our_amount]
       properties:

@@ -1,6 +1,6 @@
 package telemetry
 
-// Metric is the name of a CloudWatch metric. docs/monitoring.md explains each.
+// Metric is the name of a CloudWatch metric. docs/runbook.md explains each.
 type Metric string
 
 // Notifications that were accepted.

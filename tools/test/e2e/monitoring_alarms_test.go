@@ -31,15 +31,23 @@ func repositoryFile(t *testing.T, path string) string {
 func TestAlarmsSayWhatFailedAndFitCloudWatch(t *testing.T) {
 	stack := monitoredStack(t, map[string]string{"Canary": "true"})
 	described := regexp.MustCompile(`^(CRITICAL|WARNING)\. Stage: [^.]+\. .+ Runbook: docs/runbook\.md#([a-z-]+)$`)
-	headings := strings.ToLower(strings.ReplaceAll(repositoryFile(t, "docs/runbook.md"), " ", "-"))
+	runbook, entries := repositoryFile(t, "docs/runbook.md"), map[string]string{}
+	for _, section := range strings.Split(runbook, "\n## ") {
+		heading, entry, _ := strings.Cut(section, "\n")
+		entries[strings.ToLower(strings.ReplaceAll(heading, " ", "-"))] = entry
+	}
+	wholeEntry := regexp.MustCompile(`(?s)^\n\w.+\n\*\*Money at risk:\*\* \w.+\n1\. \w`)
 	for _, alarm := range stack.Alarms {
 		parts := described.FindStringSubmatch(alarm.Description)
-		if parts == nil || len(alarm.Description) > 1024 || !strings.Contains(headings, "\n##-"+parts[2]+"\n") {
+		if parts == nil || len(alarm.Description) > 1024 || entries[parts[2]] == "" {
 			t.Fatalf("%s names no severity, stage and heading of the runbook: %s", alarm.LogicalID, alarm.Description)
 		}
-		row := "| [`" + strings.TrimSuffix(alarm.LogicalID, "Alarm") + "`](runbook.md#" + parts[2] + ") | " + strings.ToLower(parts[1]) + " |"
-		if !strings.Contains(repositoryFile(t, "docs/monitoring.md"), row) {
-			t.Errorf("docs/monitoring.md has no row that begins %s", row)
+		if !wholeEntry.MatchString(entries[parts[2]]) {
+			t.Errorf("the runbook's #%s does not say what it means, whether money is at risk, and the steps", parts[2])
+		}
+		row := "| [`" + strings.TrimSuffix(alarm.LogicalID, "Alarm") + "`](#" + parts[2] + ") | " + strings.ToLower(parts[1]) + " |"
+		if !strings.Contains(runbook, row) {
+			t.Errorf("docs/runbook.md has no row that begins %s", row)
 		}
 		level := stack.Outputs[map[string]string{"CRITICAL": "CriticalTopic", "WARNING": "WarningTopic"}[parts[1]]]
 		if !slices.Equal(alarm.Actions, []string{stack.Outputs["AlarmTopic"], level}) || !slices.Equal(alarm.OKActions, []string{level}) {
@@ -94,9 +102,10 @@ func TestManualExplainsEveryMetric(t *testing.T) {
 	if len(metrics) == 0 {
 		t.Fatal("no metrics were found")
 	}
+	_, section, _ := strings.Cut(repositoryFile(t, "docs/runbook.md"), "\n## Metrics\n")
 	for _, metric := range metrics {
-		if !regexp.MustCompile("(?m)^\\| [^|]*`" + metric[1] + "`[^|]* \\| \\w").MatchString(repositoryFile(t, "docs/monitoring.md")) {
-			t.Errorf("docs/monitoring.md has no row for %s", metric[1])
+		if !regexp.MustCompile("(?m)^\\| [^|]*`" + metric[1] + "`[^|]* \\| \\w").MatchString(section) {
+			t.Errorf("docs/runbook.md has no row for %s", metric[1])
 		}
 	}
 }
