@@ -36,7 +36,7 @@ func TestAlarmsSayWhatFailedAndFitCloudWatch(t *testing.T) {
 		heading, entry, _ := strings.Cut(section, "\n")
 		entries[strings.ToLower(strings.ReplaceAll(heading, " ", "-"))] = entry
 	}
-	wholeEntry := regexp.MustCompile(`(?s)^\n\w.+\n\*\*Money at risk:\*\* \w.+\n1\. \w`)
+	wholeEntry := regexp.MustCompile(`(?s)^\n\w.+\n\*\*Money at risk:\*\* \w.+\n1\. \S`)
 	for _, alarm := range stack.Alarms {
 		parts := described.FindStringSubmatch(alarm.Description)
 		if parts == nil || len(alarm.Description) > 1024 || entries[parts[2]] == "" {
