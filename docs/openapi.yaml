@@ -1205,7 +1205,7 @@ paths:
       summary: Make a spreadsheet of a list, a day or a month
       description: |
         A small export is `READY` in the answer. Read a large one until it is `READY` or `FAILED`. Each call makes a new export, and is audited.
-        A merchant key can export `orders`, `refunds` and `events`. docs/downloads.md lists each sheet's filters and columns.
+        A merchant key can export `orders`, `refunds`, `subscriptions`, `invoices` and `events`. `daozhang download --help` lists the filters of each sheet.
       x-roles: [merchant, operator, support]
       requestBody:
         required: true
@@ -2666,7 +2666,7 @@ components:
         by_kind: {type: object, description: By `Difference.kind`., additionalProperties: {type: integer}}
     Difference:
       type: object
-      description: reconciliation.md explains each kind.
+      description: docs/books.md explains each kind.
       additionalProperties: false
       required: [kind, repaired, at, bill_amount, our_amount]
       properties:
@@ -2836,7 +2836,7 @@ components:
     CheckoutState:
       type: string
       enum: [preparing, ready, scan, elsewhere, unavailable, confirming, lapsed, paid, refunded, expired, closed, review]
-      description: The last five are results, which late money, a case or a refund can still change. checkout.md explains each.
+      description: The last five are results, which late money, a case or a refund can still change. docs/integration.md explains each.
     CheckoutFinal: {type: boolean, description: "True once there is nothing to wait for: the order is paid or refunded, or it has ended with every trade closed and no money under review."}
     CheckoutStarted: {type: boolean, description: "In the state `ready`, true if a link or a JSAPI payment is out, and may just have been paid."}
     CheckoutReference: {type: string, description: "The trade's number, once money has arrived."}
