@@ -1112,7 +1112,8 @@ paths:
       summary: Erase a person
       description: |
         Removes the user id, openid, IP address, metadata, free text and raw notifications from the user's orders, their events and
-        all other copies in the tables. Amounts, numbers, times and descriptions stay. It cannot be undone.
+        all other copies in the tables. Amounts, numbers, times and descriptions stay. The user's subscriptions end at once.
+        Their credits stay, under a digest of the id. It cannot be undone.
         The work goes on after the answer. A repeat starts another erasure, which does no harm, and so does an unknown user.
       x-roles: [operator]
       parameters: [{$ref: '#/components/parameters/User'}]

@@ -38,7 +38,7 @@ func usersErase(opts *apiOptions) *cobra.Command {
 		if more {
 			count = "over " + count
 		}
-		if err := consent.ask(inv.Command, fmt.Sprintf("Erase user %q (orders: %s)? This cannot be undone.", args[0], count)); err != nil {
+		if err := consent.ask(inv.Command, fmt.Sprintf("Erase user %q (orders: %s)? This ends their subscriptions, and cannot be undone.", args[0], count)); err != nil {
 			return err
 		}
 		erasure, err := inv.api.EraseUser(inv.Context(), args[0])

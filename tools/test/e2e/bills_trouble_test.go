@@ -133,7 +133,7 @@ func TestARunResumesAfterACrashOrALostAnswerAtEveryWrite(t *testing.T) {
 func billsReconciler(w *World) *reconcile.Reconciler {
 	environment := w.Cloud.Environment("ReconcileFunction")
 	lookup := func(name string) (string, bool) { value, set := environment[name]; return value, set }
-	parts := wiring.New(platform.Host{LookupEnv: lookup, Logs: w.Logs, Dial: w.Network.Dial}, "reconcile").WithReconciling()
+	parts := wiring.NewWith(platform.Host{LookupEnv: lookup, Logs: w.Logs, Dial: w.Network.Dial}, "reconcile", engine.RetryQueue, engine.ChannelQueue, engine.DeliveryQueue, engine.ReconcileQueue)
 	channels := wiring.NewChannels(parts.Setup, wiring.ChannelSettings{CallsPerSecond: parts.Count("CHANNEL_RATE")})
 	reconciler := parts.App(parts.Policy(), channels.Providers).Reconciler
 	reconciler.Days.Files, reconciler.Bills, reconciler.RowsPerPart, reconciler.ParallelRepairs = parts.Bills(), channels.Bills(), 100_000, 2

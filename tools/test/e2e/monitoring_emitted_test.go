@@ -11,6 +11,7 @@ import (
 
 	"daozhang"
 	"daozhang/shared/aws/secrets"
+	"daozhang/shared/channel/wechat"
 	"daozhang/shared/rules/payment"
 	"daozhang/shared/support/telemetry"
 	"daozhang/shared/wire"
@@ -106,13 +107,14 @@ func emittedSeries(w *World) map[string]bool {
 }
 
 func TestEveryMetricThatAnAlarmOrAWidgetReadsIsEmitted(t *testing.T) {
-	Run(t, Options{KeyMode: wechatsim.KeyModeMixed, Parameters: map[string]string{"ChannelRate": "1"}}, func(t *testing.T, w *World) {
+	Run(t, Options{KeyMode: wechatsim.KeyModeMixed, WechatMandates: wechatsim.NoticeMode, Parameters: map[string]string{"ChannelRate": "1"}}, func(t *testing.T, w *World) {
 		day := payment.DateOf(time.Now())
 		refreshCertificatesNow(w)
 		provokeOutages(w)
 		provokeRefusedNotifications(w)
 		provokeMoneyMetrics(w)
 		provokeChannelStrain(w)
+		provokeWaitingRenewal(w)
 		leapTo(w, day.End().Add(10*time.Hour+11*time.Minute))
 
 		stackName := w.Cloud.Environment("NotifyFunction")["STACK_NAME"]
@@ -184,6 +186,13 @@ func payAfterClosing(w *World, orderNo string) {
 	paidInSilence(w, orderNo)
 	Must(w.Merchant.Close(w.T.Context(), orderNo))(w.T)
 	w.Pass(10 * time.Second)
+}
+
+func provokeWaitingRenewal(w *World) {
+	mustWork(w, w.Sim.InjectFault(simkit.Fault{Kind: simkit.FaultError, Operation: "create"}))
+	controlMandate(w, w.Subscribe("S1", MonthlyPlan("pro", 900), wechat.Mandate), "/sign", `{}`)
+	w.Pass(time.Minute)
+	w.Sim.ClearFaults()
 }
 
 func provokeChannelStrain(w *World) {

@@ -17,7 +17,7 @@ const anyCertificate = "arn:aws:acm:us-east-1:000000000000:certificate/example"
 var otherParameters = map[string]string{
 	"WebhookSchedule": strings.Repeat("10m,", 39) + "100m", "EventBusName": strings.Repeat("b", 64), "UnexpectedPayments": "refund",
 	"FulfillWithin": "999999s", "ForeignTrades": "ignore", "Console": "off", "AlarmEmail": "ops@example.com", "Architecture": "x86_64",
-	"Mark": "DZABCDEF", "IndexShards": "256", "GatewayRateLimit": "1", "GatewayBurstLimit": "1", "MerchantCallRate": "100000", "ChannelConcurrency": "2",
+	"Mark": "DZABCDEF", "IndexShards": "256", "GatewayRateLimit": "1", "GatewayBurstLimit": "1", "MerchantCallRate": "100000", "ChannelConcurrency": "2", "BillingConcurrency": "2",
 	"ChannelRate": "100000", "DeliveryConcurrency": "2", "LogRetentionDays": "7", "LogSamplePercent": "100", "DeliveryAlarmPercent": "90",
 	"DeadLetterAlarmPercent": "0", "Canary": "true", "Tracing": "Active", "ApiDomain": "pay.example.com",
 	"NotifyDomain": strings.Repeat("n.", 58) + "xexample.com", "DomainCertificateArn": anyCertificate, "WarmWriteUnits": "20000", "WarmReadUnits": "20000",
@@ -89,7 +89,7 @@ func TestFunctionsThatCallOutJoinTheMerchantsSubnetsOnlyIfAsked(t *testing.T) {
 		t.Errorf("by default these are in a VPC: %q", got)
 	}
 	var want []string
-	for _, name := range []string{"Api", "Certificates", "Channel", "Deliver", "Reconcile"} {
+	for _, name := range []string{"Api", "Billing", "Certificates", "Channel", "Deliver", "Reconcile"} {
 		want = append(want, name+"Function{[subnet-0000000a subnet-0000000b] [sg-0000000c]}")
 	}
 	if got := joined(monitoredStack(t, inSubnets())); !slices.Equal(got, want) {

@@ -206,13 +206,10 @@ func tourAlipay(w *World) {
 func tourBilling(w *World) {
 	plan := meteredPlan("metered")
 	*plan.Amount = 900
-	control := func(subscription wire.Subscription, verb, body string) {
-		Must(client.Do[json.RawMessage](w.T.Context(), client.Client{URL: w.Info.SimURL, HTTP: w.HTTP}, http.MethodPost, "/sim/mandates/"+subscription.Mandate.Code+verb, []byte(body)))(w.T)
-	}
 	declined := w.Subscribe("wechat", plan, wechat.Mandate)
-	control(declined, "/behavior", `{"decline": 1}`)
-	control(declined, "/sign", `{}`)
-	control(w.Subscribe("alipay", plan, alipay.Mandate), "/sign", `{}`)
+	controlMandate(w, declined, "/behavior", `{"decline": 1}`)
+	controlMandate(w, declined, "/sign", `{}`)
+	controlMandate(w, w.Subscribe("alipay", plan, alipay.Mandate), "/sign", `{}`)
 	w.Pass(5 * time.Minute)
 	w.WantInvoices("wechat", billing.InvoiceOpen)
 	w.WantSubscription("alipay", billing.Active)
@@ -227,7 +224,7 @@ func tourBilling(w *World) {
 	// A renewal is announced with a v3 call, and an upgrade that lapses has its order closed.
 	trial := MonthlyPlan("trial", 900)
 	trial.TrialDays = 2
-	control(w.Subscribe("announced", trial, wechat.Mandate), "/sign", `{}`)
+	controlMandate(w, w.Subscribe("announced", trial, wechat.Mandate), "/sign", `{}`)
 	w.PayInvoice(w.Subscribe("upgraded", dailyPlan("small", 900), "").OpenInvoices[0].ID)
 	w.Pass(24*time.Hour - time.Minute)
 	Must(client.Post[wire.Plan](w.T.Context(), w.Merchant, "/v1/plans", dailyPlan("large", 90000)))(w.T)
@@ -238,6 +235,11 @@ func tourBilling(w *World) {
 		sweepNow(w)
 	}
 	w.WantStatus(order.OrderNo, payment.OrderClosed)
+}
+
+func controlMandate(w *World, subscription wire.Subscription, verb, body string) {
+	simulator := client.Client{URL: w.Info.SimURL, HTTP: w.HTTP}
+	Must(client.Do[json.RawMessage](w.T.Context(), simulator, http.MethodPost, "/sim/mandates/"+subscription.Mandate.Code+verb, []byte(body)))(w.T)
 }
 
 func tourBackfill(w *World) {
