@@ -88,8 +88,8 @@ func (Pause) apply(d *draft) error {
 	return nil
 }
 
-// Resume ends a pause, and takes back a cancellation that has yet to take effect. If the cover ran out during the pause,
-// a new period begins now, and is the new anchor. The time between is never invoiced.
+// Resume ends a pause, and takes back the merchant's cancellation if that has yet to take effect. If the cover ran out during
+// the pause, a new period begins now, and is the new anchor. The time between is never invoiced.
 type Resume struct{}
 
 // Action implements Command.
@@ -99,6 +99,9 @@ func (Resume) apply(d *draft) error {
 	switch {
 	case d.Ended():
 		return d.refuse("be resumed; create a new one")
+	case d.EndReason == EndedByBuyer:
+		// The merchant may only mean to end a pause, or be repeating a request, and not have heard of this yet.
+		return payment.Conflicting("subscription_not_active", "", "the buyer has cancelled subscription %s, so it cannot be resumed; create a new one if they ask", d.No)
 	case d.Renews():
 		return nil
 	}
