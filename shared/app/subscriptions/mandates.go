@@ -102,6 +102,24 @@ func (s *Subscriptions) applyMandateHint(ctx context.Context, tx *engine.Tx, fac
 	return engine.Ignore(err, table.ErrNotFound)
 }
 
+// closeUnusedOrders spares a buyer who looked at the link, and then signed, the wait for that order's expiry.
+// An order with a payment is left alone, since the buyer may have paid it.
+func (s *Subscriptions) closeUnusedOrders(ctx context.Context, subscription *billing.Subscription) error {
+	for _, held := range subscription.DelayingFirstCharge(s.Engine.Now()) {
+		err := s.Engine.Update(ctx, func(tx *engine.Tx) error {
+			order, err := s.Orders.Load(ctx, tx, subscription.Merchant, held.OrderNo)
+			if err == nil && len(order.Payments) == 0 {
+				_, err = s.Orders.DecideIn(ctx, tx, order, payment.ActorSystem, payment.Cancel{})
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (s *Subscriptions) followMandate(ctx context.Context, task *engine.Task) (engine.Next, error) {
 	subscription, err := Stored.Get(ctx, s.Engine.Store, Key(task.ID.Group()))
 	if err != nil {
@@ -119,7 +137,9 @@ func (s *Subscriptions) followMandate(ctx context.Context, task *engine.Task) (e
 	if err = channel.OwnError(failed); failed == nil {
 		var decision billing.Decision
 		decision, err = s.Decide(ctx, subscription.ID, payment.ActorChannel, billing.ReportMandate{Asked: subscription.Mandate, Report: report})
-		subscription = decision.Subscription
+		if subscription = decision.Subscription; err == nil {
+			err = s.closeUnusedOrders(ctx, &subscription)
+		}
 	}
 	age := s.Engine.Now().Sub(task.CreatedAt)
 	again := s.Engine.AgainIn(engine.Backoff(age, watchedSpacing, time.Hour))

@@ -47,8 +47,7 @@ func (s *Subscription) NextChargeStep(now time.Time) ChargeStep {
 		return ChargeStep{}
 	}
 	charges := invoice.Charges
-	// A buyer who signs while the invoice is due is charged at once.
-	if charges.Tries == 0 && !invoice.DueAt.After(m.SignedAt) && now.Sub(m.SignedAt) < freshFor {
+	if m.chargesAtOnce(invoice, now) {
 		return ChargeStep{Invoice: invoice, At: m.SignedAt}
 	}
 	step := ChargeStep{Invoice: invoice, Announce: m.Rules.Announce && charges.AnnouncedAt.IsZero(), delay: time.Duration(m.Rules.DelayHours) * time.Hour}
@@ -64,6 +63,19 @@ func (s *Subscription) NextChargeStep(now time.Time) ChargeStep {
 	}
 	step.FirstTry = payment.DateOf(step.At).Plus(m.Rules.NoticeDays)
 	return step
+}
+
+// chargesAtOnce reports whether the buyer has just signed while the invoice was due.
+func (m *Mandate) chargesAtOnce(invoice *Invoice, now time.Time) bool {
+	return m.Chargeable() && invoice.Charges.Tries == 0 && !invoice.DueAt.After(m.SignedAt) && now.Sub(m.SignedAt) < freshFor
+}
+
+// DelayingFirstCharge are the orders that keep a buyer who has just signed from being charged at once.
+func (s *Subscription) DelayingFirstCharge(now time.Time) []Collection {
+	if invoice := s.openOf(PlanInvoice); invoice != nil && s.Mandate.chargesAtOnce(invoice, now) {
+		return invoice.Orders
+	}
+	return nil
 }
 
 // slot is the subscription's own time of day on date. If that day's hours are over, it is on the first day whose hours are not.
