@@ -44,6 +44,7 @@ type invoice struct {
 	remindedAt time.Time
 	reminded   payment.Fen
 	orders     []*story
+	declined   bool
 	// paidBy is the trade whose money it kept, and granted means that the merchant has heard so.
 	paidBy  *trade
 	granted bool
@@ -175,6 +176,7 @@ func (m *member) watchInvoice(kind payment.EventType, shown *wire.Invoice) {
 			m.cover(in, in.PeriodStart, in.PeriodEnd)
 		}
 	case payment.EventInvoiceOpened, payment.EventSubscriptionPastDue, payment.EventInvoicePaymentFailed:
+		in.declined = in.declined || kind == payment.EventInvoicePaymentFailed
 		m.watchUntried(in, shown)
 		m.respond(kind, in)
 	default:
@@ -228,7 +230,7 @@ func (m *member) watchGrant(in *invoice, shown *wire.Invoice) {
 		in.paidBy, paidAt = s.trades[i], s.trades[i].paidAt
 	}
 	m.countIf(in.Kind == billing.UpgradeInvoice, upgradePaid)
-	m.countIf(shown.ChargeFailure != "", paidAfterFailed)
+	m.countIf(in.declined, paidAfterFailed)
 	switch {
 	case in.Kind != billing.PlanInvoice:
 		return
