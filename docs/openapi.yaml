@@ -455,7 +455,8 @@ paths:
       tags: [Billing]
       summary: Resume renewals
       description: |
-        Ends a pause, or takes back a cancellation that has yet to take effect. If the paid time has run out, a new period begins now.
+        Ends a pause, or takes back your own cancellation if it has yet to take effect. If the paid time has run out, a new period begins now.
+        A buyer's cancellation cannot be taken back.
       x-roles: [merchant, operator]
       requestBody: {$ref: '#/components/requestBodies/Empty'}
       responses:

@@ -34,7 +34,9 @@ var Scenes = []Scene{
 	{"A buyer pays twice", doublePayment},
 	{"A buyer pays with Alipay", alipayPayment},
 	{"The day is reconciled", reconciledDay},
+	{"A buyer tops up, and a task spends credits", prepaidCredits},
 	{"A membership starts, renews, fails and is cancelled", subscriptionLife},
+	{"Usage is reported and invoiced", meteredUsage},
 }
 
 // Options say where the demo runs.

@@ -104,6 +104,8 @@ func TestEverySceneFailsOnAStackThatMisbehaves(t *testing.T) {
 		"A buyer pays twice":                                  {want: "in vain for the refund", prepare: func(s *devstack.Stack) error { return s.Sim.SetBalance(new(int64)) }},
 		"A buyer pays with Alipay":                            {want: "found the answer 204", function: "NotifyFunction"},
 		"The day is reconciled":                               {want: "found 0 repaired", parameters: map[string]string{"ForeignTrades": "ignore"}},
+		"A buyer tops up, and a task spends credits":          {want: "in vain for try 1 of the order.paid", function: "DeliverFunction"},
+		"Usage is reported and invoiced":                      {want: "in vain for the usage invoice", function: "BillingFunction"},
 		"A membership starts, renews, fails and is cancelled": {want: "in vain for the subscription.renewal_upcoming", function: "BillingFunction"},
 	}
 	for _, scene := range demo.Scenes {

@@ -19,7 +19,7 @@ const (
 	membershipFee = payment.Fen(1900)
 )
 
-// subscriptionLife moves the stack's clock, so it is played last.
+// subscriptionLife moves the stack's clock, so it is played after the scenes that do not.
 func subscriptionLife(ctx context.Context, s *stage) error {
 	plan := wire.CreatePlan{PlanNo: "tea-club", Name: "Tea club", Amount: new(membershipFee), Interval: billing.Month}
 	if _, err := client.Post[wire.Plan](ctx, s.merchant, "/v1/plans", plan); err != nil {
