@@ -2148,7 +2148,7 @@ components:
         charge_failure: {type: string, description: Why the last charge failed.}
         created_at: {$ref: '#/components/schemas/Time'}
         due_at: {$ref: '#/components/schemas/Time'}
-        lapses_at: {type: string, format: date-time, description: "When leaving it open ends the subscription, or undoes the upgrade."}
+        lapses_at: {type: string, format: date-time, description: "When leaving it open ends the subscription, or undoes the upgrade. Unpaid usage ends it no sooner than `paid_through`."}
         paid_at: {$ref: '#/components/schemas/Time'}
         voided_at: {$ref: '#/components/schemas/Time'}
         fulfilled_at: {type: [string, 'null'], format: date-time, description: "When you confirmed that it was granted."}

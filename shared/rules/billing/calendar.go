@@ -29,16 +29,22 @@ func (s *Subscription) nextMilestone() (next milestone) {
 	if s.Ended() {
 		return next
 	}
+	withheld := false
 	for _, invoice := range s.Open {
 		lapse := invoice.LapsesAt
 		if invoice.Kind == UpgradeInvoice {
 			add(lapse, (*draft).undoUpgrade)
 			continue
 		}
-		if len(invoice.Orders) > 0 {
-			lapse = lapse.Add(lastCollection)
+		if invoice.Kind == UsageInvoice && s.Current.Plan.Amount > 0 {
+			// A few fen of usage must not cost the buyer a year that they have paid for. They only keep it from being renewed.
+			lapse, withheld = later(lapse, s.PaidThrough), withheld || invoice.Overdue
 		}
-		add(lapse, func(d *draft) { d.end(EndedUnpaid, invoice.LapsesAt) })
+		at := lapse
+		if len(invoice.Orders) > 0 {
+			at = at.Add(lastCollection)
+		}
+		add(at, func(d *draft) { d.end(EndedUnpaid, lapse) })
 	}
 	if s.EndReason != "" {
 		add(s.CoveredThrough, func(d *draft) { d.end(d.EndReason, d.CoveredThrough) })
@@ -48,7 +54,7 @@ func (s *Subscription) nextMilestone() (next milestone) {
 		add(s.Current.End, (*draft).beginUpcoming)
 	case s.IsPaused && s.Usage.Meters != nil && !s.Usage.Idle:
 		add(s.Current.End, func(d *draft) { d.endUsagePeriod(d.Current.End, true) })
-	case !s.Current.exists() || !s.Renews() || s.CoveredThrough.Before(s.Current.End):
+	case !s.Current.exists() || !s.Renews() || withheld || s.CoveredThrough.Before(s.Current.End):
 	case s.planAfter(s.Current).Amount == 0:
 		add(s.Current.End, (*draft).invoiceUpcoming)
 	default:

@@ -15,6 +15,8 @@ const (
 	busyCount = 10_000
 	// maxMetersEver bounds the meters of all the plans that one subscription has had.
 	maxMetersEver = 3 * MaxMeters
+	// maxOpenWhileIdle keeps unpaid daily invoices from filling the subscription's item. More usage waits for the last one.
+	maxOpenWhileIdle = 5
 )
 
 // Metering follows a subscription's usage. Its invoices cover stretches of time that join up, so each event is on exactly one.
@@ -109,10 +111,15 @@ func (s *Subscription) CountBy() (by time.Time) {
 	return by
 }
 
+// countedOut reports that no event can be filed after through.
+func (s *Subscription) countedOut(through time.Time) bool {
+	return s.Ended() && through.Sub(s.EndedAt) > MaxUsageAge+day
+}
+
 // CountAt is when to count again, after a count that reached through. It is zero once no event can be left.
 func (s *Subscription) CountAt(through, now time.Time) time.Time {
 	switch {
-	case s.Usage.Meters == nil || s.Ended() && through.Sub(s.EndedAt) > MaxUsageAge+day:
+	case s.Usage.Meters == nil || s.countedOut(through):
 		return s.CountBy()
 	case s.Usage.Idle:
 		// Every other count may be a recount.
@@ -140,7 +147,8 @@ func (c FinishCount) apply(d *draft) error {
 		return nil
 	}
 	closes := len(m.Ended) > 0 && c.End.Equal(m.Ended[0].End)
-	if !c.Start.Equal(m.Counted.End) || len(m.Ended) > 0 && c.End.After(m.Ended[0].End) || !closes && c.Events == 0 && !m.Busy {
+	billsIdle := m.Idle && len(m.Ended) == 0 && m.Quantities.Plus(c.Quantities) != nil && (len(d.Open) < maxOpenWhileIdle || d.countedOut(c.End))
+	if !c.Start.Equal(m.Counted.End) || len(m.Ended) > 0 && c.End.After(m.Ended[0].End) || !closes && !billsIdle && c.Events == 0 && !m.Busy {
 		return nil
 	}
 	m.Counted.End, m.Quantities, m.Busy = c.End, m.Quantities.Plus(c.Quantities), c.Events >= busyCount
@@ -150,7 +158,7 @@ func (c FinishCount) apply(d *draft) error {
 		if m.Ended = m.Ended[1:]; len(m.Ended) == 0 {
 			m.Ended = nil
 		}
-	case !m.Idle || len(m.Ended) > 0 || m.Quantities == nil:
+	case !billsIdle:
 		return nil
 	}
 	d.issueUsage(m.Counted, m.Quantities, closes)
@@ -206,7 +214,8 @@ func (d *draft) issueUsage(stretch Period, more Quantities, all bool) {
 		}
 	}
 	due := d.now.Add(max(d.Current.notice(), settleTime))
-	d.issue(Invoice{Kind: UsageInvoice, Period: last.Period, Usage: stretch, Lines: last.Lines(more, all), DueAt: due, RemindAt: due, LapsesAt: due.Add(d.Current.Plan.grace())})
+	lapses := due.Add(min(d.Current.Plan.grace(), d.Current.End.Sub(d.Current.Start)))
+	d.issue(Invoice{Kind: UsageInvoice, Period: last.Period, Usage: stretch, Lines: last.Lines(more, all), DueAt: due, RemindAt: due, LapsesAt: lapses})
 	last.Total = last.Total.Plus(more)
 }
 

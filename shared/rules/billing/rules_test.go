@@ -185,3 +185,53 @@ func TestTiersAreAddedExactlyAndRoundedOnce(t *testing.T) {
 		}
 	}
 }
+
+func metered(plan billing.Plan) billing.Plan {
+	plan.Meters = []billing.Meter{{Name: "tokens", Tiers: []billing.Tier{{Amount: 1, Per: 1}}}}
+	return plan
+}
+
+// count finds that many tokens in whatever can be counted, and checks the invoice that it leads to.
+func (l *life) count(tokens int64) {
+	for l.NextCount(l.now).Recount {
+		l.decide(billing.FinishCount{Count: l.NextCount(l.now), Quantities: l.Usage.Last.Expected})
+	}
+	l.decide(billing.FinishCount{Count: l.NextCount(l.now), Quantities: billing.Quantities{"tokens": tokens}, Events: 1})
+}
+
+func TestUnpaidUsageWithholdsTheRenewalAndLeavesWhatIsPaidFor(t *testing.T) {
+	for _, paysLate := range []bool{false, true} {
+		l := begin(t, metered(planOf("p", 29900, 1, billing.Year)), billing.ByLink, china("2027-03-01 12:00:00"))
+		l.pay()
+		l.reach(china("2028-02-26 12:00:00"))
+		l.pay()
+		l.reach(china("2028-03-01 13:00:00"))
+		l.count(1)
+		if l.reach(china("2029-02-28 12:00:00")); l.Status() != billing.PastDue || len(l.Open) != 1 {
+			t.Fatalf("a day before its paid year ends, it is %s with %+v", l.Status(), l.Open)
+		}
+		if !paysLate {
+			if l.reach(china("2029-03-02 12:00:00")); !l.EndedAt.Equal(l.PaidThrough) {
+				t.Errorf("it ended at %v, and was paid through %v", l.EndedAt, l.PaidThrough)
+			}
+		} else if l.pay(); l.Status() != billing.Active || len(l.Open) != 1 || l.Open[0].Kind != billing.PlanInvoice {
+			t.Errorf("with its usage paid, it is %s with %+v", l.Status(), l.Open)
+		}
+	}
+}
+
+func TestUsageAfterTheEndIsAllBilledOnFewInvoices(t *testing.T) {
+	l := begin(t, metered(monthly("p", 0)), billing.ByLink, china("2027-03-01 12:00:00"))
+	l.decide(billing.Cancel{Now: true, By: billing.EndedByMerchant})
+	for range 37 {
+		l.reach(l.now.Add(day))
+		l.count(10)
+	}
+	var billed payment.Fen
+	for _, invoice := range l.Open {
+		billed += invoice.Amount
+	}
+	if billed != 370 || len(l.Open) != 6 {
+		t.Errorf("%d fen are on %d invoices", billed, len(l.Open))
+	}
+}
