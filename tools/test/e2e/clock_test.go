@@ -93,7 +93,7 @@ func TestTheClockRefusesBadMoves(t *testing.T) {
 				t.Errorf("%s: %d %+v, want %q", body, status, answer, want)
 			}
 		}
-		if _, after := askClock(w, "GET", ""); !after.Now.Equal(before.Now) || after.Now.Sub(time.Now()) < 59*time.Minute {
+		if _, after := askClock(w, "GET", ""); !after.Now.Equal(before.Now) || time.Until(after.Now) < 59*time.Minute {
 			t.Errorf("the clock went from %s to %s", before.Now, after.Now)
 		}
 	})

@@ -53,7 +53,7 @@ func TestOnePageHasAllOfAUserAndALineOpensToItsEvents(t *testing.T) {
 		plan.Interval = billing.Day
 		w.Subscribe("S1", plan, "")
 		reportUsage(w, tokens("first", "S1", 1_500_000))
-		topUp(w, "T1", "u-S1")
+		topUp(w, "u-S1")
 		Must(moveCredits(w, "u-S1", "spend", "task-8", 7))(t)
 		page := support.get("/console/user?id=u-S1")
 		for _, text := range []string{"/console/subscriptions/S1", "1500000", "¥1.00", "/console/orders/T1", "Top-up", "task-8", "-7"} {
@@ -74,7 +74,7 @@ func TestOnePageHasAllOfAUserAndALineOpensToItsEvents(t *testing.T) {
 
 func TestACaseAboutSpentCreditsReadsInChineseAndLeadsToItsOrder(t *testing.T) {
 	Run(t, Options{}, func(t *testing.T, w *World) {
-		tradeNo := topUp(w, "T1", "u1")
+		tradeNo := topUp(w, "u1")
 		Must(moveCredits(w, "u1", "spend", "task", 900))(t)
 		Must(w.Sim.RefundInConsole(tradeNo, wechatsim.ConsoleRefund{Amount: 500}))(t)
 		w.Pass(2 * time.Minute)

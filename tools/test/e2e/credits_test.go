@@ -21,12 +21,12 @@ func moveCredits(w *World, userID, verb, id string, amount int64) (wire.Credits,
 	return client.Post[wire.Credits](w.T.Context(), w.Merchant, "/v1/credits/"+userID+"/"+verb, wire.MoveCredits{ID: id, Amount: &amount})
 }
 
-// wantCredits ends the test unless the user's entries, oldest first, have those amounts, and the balance is their sum.
-func wantCredits(w *World, userID string, want ...int64) {
+// wantCredits ends the test unless u1's entries, oldest first, have those amounts, and the balance is their sum.
+func wantCredits(w *World, want ...int64) {
 	w.T.Helper()
 	var amounts []int64
-	balance := Must(client.Get[wire.Credits](w.T.Context(), w.Support, "/v1/credits/"+userID, nil))(w.T).Balance
-	for _, entry := range slices.Backward(Must(client.All[wire.CreditEntry](w.T.Context(), w.Support, "/v1/credits/"+userID+"/entries", nil))(w.T)) {
+	balance := Must(client.Get[wire.Credits](w.T.Context(), w.Support, "/v1/credits/u1", nil))(w.T).Balance
+	for _, entry := range slices.Backward(Must(client.All[wire.CreditEntry](w.T.Context(), w.Support, "/v1/credits/u1/entries", nil))(w.T)) {
 		amounts, balance = append(amounts, entry.Amount), balance-entry.Amount
 	}
 	if !slices.Equal(amounts, want) || balance != 0 {
@@ -34,9 +34,9 @@ func wantCredits(w *World, userID string, want ...int64) {
 	}
 }
 
-// topUp buys 1,000 credits for ¥10.
-func topUp(w *World, orderNo, userID string) (tradeNo string) {
-	request := NativeOrder(orderNo)
+// topUp buys 1,000 credits for ¥10, with order T1.
+func topUp(w *World, userID string) (tradeNo string) {
+	request := NativeOrder("T1")
 	request.Amount, request.UserID, request.Credits = 1000, userID, new(int64(1000))
 	tradeNo = Must(w.Merchant.CreateOrder(w.T.Context(), request))(w.T).Payments[0].OutTradeNo
 	w.Pay(tradeNo, wechatsim.Payment{Delivery: simkit.Copies(3)})
@@ -45,7 +45,7 @@ func topUp(w *World, orderNo, userID string) (tradeNo string) {
 
 func TestATopUpIsGrantedOnceAndATaskSettlesForLess(t *testing.T) {
 	Run(t, Options{}, func(t *testing.T, w *World) {
-		topUp(w, "T1", "u1")
+		topUp(w, "u1")
 		Must(w.Merchant.Sync(t.Context(), "T1"))(t)
 		for range 2 {
 			Must(moveCredits(w, "u1", "spend", "task", 300))(t)
@@ -69,7 +69,7 @@ func TestATopUpIsGrantedOnceAndATaskSettlesForLess(t *testing.T) {
 			_, err := moveCredits(w, "u1", bad.verb, bad.id, bad.amount)
 			WantRefusal(t, err, bad.status, bad.code)
 		}
-		wantCredits(w, "u1", 1000, -300, 180)
+		wantCredits(w, 1000, -300, 180)
 
 		nobodys := NativeOrder("T2")
 		nobodys.Credits = new(int64(1))
@@ -95,13 +95,13 @@ func TestRacingSpendsNeverOverdraw(t *testing.T) {
 		if racing.Wait(); spent.Load() != 6 {
 			t.Errorf("%d calls succeeded, want both copies of three spends", spent.Load())
 		}
-		wantCredits(w, "u1", 100, -30, -30, -30)
+		wantCredits(w, 100, -30, -30, -30)
 	})
 }
 
 func TestRefundingATopUpTakesBackItsShare(t *testing.T) {
 	Run(t, Options{}, func(t *testing.T, w *World) {
-		tradeNo := topUp(w, "T1", "u1")
+		tradeNo := topUp(w, "u1")
 		refund := func(refundNo string, amount payment.Fen) error {
 			_, err := w.Merchant.Refund(t.Context(), "T1", wire.CreateRefund{RefundNo: refundNo, Amount: amount})
 			w.Pass(2 * time.Minute)
@@ -113,12 +113,12 @@ func TestRefundingATopUpTakesBackItsShare(t *testing.T) {
 		mustWork(w, refund("R1", 250))
 		Must(moveCredits(w, "u1", "spend", "task", 650))(t)
 		WantRefusal(t, refund("R2", 101), http.StatusConflict, "credits_spent")
-		wantCredits(w, "u1", 1000, -400, 400, -250, -650)
+		wantCredits(w, 1000, -400, 400, -250, -650)
 		w.WantOpenCases("")
 
 		Must(w.Sim.RefundInConsole(tradeNo, wechatsim.ConsoleRefund{Amount: 500}))(t)
 		w.Pass(2 * time.Minute)
-		wantCredits(w, "u1", 1000, -400, 400, -250, -650, -100)
+		wantCredits(w, 1000, -400, 400, -250, -650, -100)
 		w.WantOpenCases("", payment.CaseCreditsSpent)
 	})
 }

@@ -41,8 +41,8 @@ func TestATrialEndsInItsFirstInvoiceAndGraceIsRemindedOf(t *testing.T) {
 		w.Jump(20*oneDay + time.Hour)
 		told := w.WantSubscriptionEvents("S1", 0, payment.EventSubscriptionActivated, payment.EventInvoiceOpened, payment.EventRenewalUpcoming, payment.EventSubscriptionChanged,
 			payment.EventSubscriptionPastDue, payment.EventSubscriptionPastDue, payment.EventSubscriptionPastDue, payment.EventSubscriptionPastDue)
-		for i, days := range map[int]time.Duration{2: -5, 4: 0, 5: 1, 6: 3, 7: 6} {
-			if late := told[i].Timestamp.Sub(trial.CurrentPeriodEnd.Add(days * oneDay)); late.Abs() > 2*time.Minute {
+		for i, days := range map[int]int{2: -5, 4: 0, 5: 1, 6: 3, 7: 6} {
+			if late := told[i].Timestamp.Sub(trial.CurrentPeriodEnd.AddDate(0, 0, days)); late.Abs() > 2*time.Minute {
 				t.Errorf("%s came %s from day %d", told[i].Type, late, days)
 			}
 		}
@@ -162,7 +162,7 @@ func TestErasingAPersonEndsAndClearsTheirSubscriptions(t *testing.T) {
 		request := wire.CreateSubscription{SubscriptionNo: "S1", PlanNo: "pro", UserID: user, Metadata: json.RawMessage(`{"name":"LEAVER"}`), ReturnURL: "https://shop.example/" + user}
 		orderNo := w.PayInvoice(Must(client.Post[wire.Subscription](t.Context(), w.Merchant, "/v1/subscriptions", request))(t).OpenInvoices[0].ID)
 		Must(w.Merchant.Refund(t.Context(), orderNo, wire.CreateRefund{RefundNo: "R1", Amount: 100}))(t)
-		topUp(w, "T1", user)
+		topUp(w, user)
 		w.Pass(2 * time.Minute)
 		w.Shop.AnswerWith(func(answer http.ResponseWriter, _ *http.Request) { _, _ = answer.Write([]byte("revoked for " + user)) })
 		awaitErasure(w, Must(w.Operator.EraseUser(t.Context(), user))(t))

@@ -41,9 +41,9 @@ func reportUsage(w *World, events ...wire.UsageEvent) wire.UsageReceipt {
 	return receipt
 }
 
-func wantUsageSoFar(w *World, subscriptionNo string, quantity int64, amount payment.Fen) {
+func wantUsageSoFar(w *World, quantity int64, amount payment.Fen) {
 	w.T.Helper()
-	got := Must(client.Get[wire.Usage](w.T.Context(), w.Support, "/v1/subscriptions/"+subscriptionNo+"/usage", nil))(w.T).Data
+	got := Must(client.Get[wire.Usage](w.T.Context(), w.Support, "/v1/subscriptions/S1/usage", nil))(w.T).Data
 	if len(got) != 1 || got[0] != (wire.MeterUsage{Meter: "tokens", Quantity: quantity, Amount: amount}) {
 		w.T.Fatalf("the usage so far is %+v, want %d for %d fen", got, quantity, amount)
 	}
@@ -78,18 +78,18 @@ func TestUsageIsBilledOnceWheneverItComes(t *testing.T) {
 		first, slow, late := tokens("first", "S1", 1_500_000), tokens("slow", "S1", 1_004_999), tokens("late", "S1", 7)
 		slow.At, late.At = end.Add(-time.Second), end.Add(-time.Second)
 		reportUsage(w, first)
-		wantUsageSoFar(w, "S1", 1_500_000, 100)
+		wantUsageSoFar(w, 1_500_000, 100)
 
 		w.Jump(24*time.Hour + 30*time.Minute)
 		if receipt := reportUsage(w, first, slow, slow); receipt.Accepted != 1 || receipt.Duplicates != 2 {
 			t.Errorf("copies across the period's end gave %+v", receipt)
 		}
-		wantUsageSoFar(w, "S1", 0, 0)
+		wantUsageSoFar(w, 0, 0)
 		w.Jump(31 * time.Minute)
 		want("OPEN 300 [first slow]; ")
 
 		reportUsage(w, late)
-		wantUsageSoFar(w, "S1", 7, 0)
+		wantUsageSoFar(w, 7, 0)
 		Must(tellSubscription(w, "S1", "cancel", wire.CancelSubscription{At: "now"}))(t)
 		w.Jump(2 * time.Hour)
 		want("OPEN 300 [first slow]; PAID 0 [late]; ")
@@ -152,7 +152,7 @@ func TestABadUsageEventIsRefusedByNameAndAlone(t *testing.T) {
 				t.Errorf("%s got %+v", want.event, got)
 			}
 		}
-		wantUsageSoFar(w, "S1", 11, 0)
+		wantUsageSoFar(w, 11, 0)
 		_, err := client.Do[wire.UsageReceipt](t.Context(), w.Merchant, http.MethodPost, "/v1/usage", []byte(`{"events": [1], "events": []}`))
 		WantRefusal(t, err, http.StatusBadRequest, "invalid_request")
 		_, err = postUsage(w, make([]struct{}, 1001)...)
@@ -176,6 +176,6 @@ func TestUsageIsAcknowledgedOnlyOnceStored(t *testing.T) {
 		if receipt := reportUsage(w, batch...); receipt.Accepted != 50 || receipt.Duplicates != 200 {
 			t.Errorf("the batch sent again gave %+v", receipt)
 		}
-		wantUsageSoFar(w, "S1", 250, 0)
+		wantUsageSoFar(w, 250, 0)
 	})
 }
