@@ -2115,7 +2115,7 @@ components:
             ending: {type: boolean, description: "It is not charged again, and the channel has yet to confirm its end."}
             signed_at: {$ref: '#/components/schemas/Time'}
             sign_url: {type: string, description: "Where the buyer signs, while they can. Keep it as secret as `manage_url`."}
-        manage_url: {type: string, description: "The buyer's page. Whoever has it can cancel, so give it to the buyer alone."}
+        manage_url: {type: string, description: "The buyer's page. Whoever has it can cancel, so give it to the buyer alone. For a support key its token is `hidden`."}
         metadata: {type: object, additionalProperties: true}
         return_url: {type: string}
     Invoice:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"daozhang/shared/rules/billing"
 	"daozhang/shared/rules/payment"
 )
 
@@ -41,4 +42,12 @@ func (c Caller) Require(roles []Role) error {
 		return nil
 	}
 	return &payment.Error{Kind: payment.Forbidden, Code: "forbidden", Message: fmt.Sprintf("this needs a key with the role %s, and yours has %s", roles[0], c.Role)}
+}
+
+// Readable is a JSON answer as the caller may see it. Whoever has a buyer's page can cancel there, which support may not do.
+func (c Caller) Readable(answer []byte) []byte {
+	if slices.Contains(Sellers, c.Role) {
+		return answer
+	}
+	return billing.HideManageTokens(answer)
 }

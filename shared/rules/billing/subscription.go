@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"regexp"
 	"slices"
+	"sync"
 	"time"
 
 	"daozhang/shared/rules/payment"
@@ -132,6 +134,13 @@ const (
 
 // ManageURL is the buyer's page.
 func (s *Subscription) ManageURL() string { return s.Site + ManagePath + s.Token }
+
+var manageLink = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(ManagePath + `[A-Z0-9]{46,}`) })
+
+// HideManageTokens takes the token out of every ManageURL in text, including those of events as they were recorded.
+func HideManageTokens(text []byte) []byte {
+	return manageLink().ReplaceAllLiteral(text, []byte(ManagePath+"hidden"))
+}
 
 // Status is derived, so it cannot disagree with the invoices.
 func (s *Subscription) Status() Status {

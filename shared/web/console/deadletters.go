@@ -41,6 +41,9 @@ func (req *request) deadLetter() error {
 	if err != nil {
 		return err
 	}
+	if letter.Event != nil {
+		letter.Event.Data = req.user.Readable(letter.Event.Data)
+	}
 	return show(req, http.StatusOK, "dead-letter", "dead_letter", letter)
 }
 

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"math"
@@ -49,7 +50,17 @@ func WriteError(w http.ResponseWriter, r *http.Request, err error) int {
 }
 
 // WriteJSON answers with body. Nothing is cached unless the caller has said otherwise.
-func WriteJSON[T any](w http.ResponseWriter, status int, body T) {
+func WriteJSON[T any](w http.ResponseWriter, status int, body T) { write(w, status, encode(body)) }
+
+func encode[T any](body T) []byte {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false) // so that a URL can be copied out of an answer as it stands
+	_ = encoder.Encode(body)     // our types always encode
+	return encoded.Bytes()
+}
+
+func write(w http.ResponseWriter, status int, encoded []byte) {
 	header := w.Header()
 	header.Set("Content-Type", "application/json; charset=utf-8")
 	header.Set("X-Content-Type-Options", "nosniff")
@@ -57,7 +68,5 @@ func WriteJSON[T any](w http.ResponseWriter, status int, body T) {
 		header.Set("Cache-Control", "no-store")
 	}
 	w.WriteHeader(status)
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false) // so that a URL can be copied out of an answer as it stands
-	_ = encoder.Encode(body)     // our types always encode, and a caller who has gone cannot be told
+	_, _ = w.Write(encoded) // a caller who has gone cannot be told
 }

@@ -166,7 +166,7 @@ func route[Body, Answer any](r router, pattern string, handle func(call, Body) (
 		if err != nil {
 			status = WriteError(w, request, err)
 		} else {
-			WriteJSON(w, status, answer)
+			write(w, status, identity.Readable(encode(answer)))
 		}
 		r.logCall(request, pattern, identity.Actor, status, err, time.Since(began))
 	})
