@@ -73,3 +73,11 @@ func (s *Subscriptions) History(ctx context.Context, merchant payment.Merchant, 
 	page, err := history.List(ctx, s.Engine.Store, found.ID, nil, request)
 	return wire.ListOf(engine.Map(page, (*history.Change).Entry)), err
 }
+
+// LatestHistory is a subscription's last changes, newest first.
+func (s *Subscriptions) LatestHistory(ctx context.Context, of *billing.Subscription, request engine.PageRequest) (wire.List[wire.HistoryEntry], error) {
+	query := history.OfStream(of.ID)
+	query.Descending = true
+	page, err := engine.List(ctx, s.Engine.Store, query, request, history.Changes.Decode)
+	return wire.ListOf(engine.Map(page, (*history.Change).Entry)), err
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"daozhang/shared/app/access"
 	"daozhang/shared/app/delivery"
@@ -68,13 +69,17 @@ func (req *request) subscription() error {
 	metered, usageErr := req.metered(ctx, &found)
 	invoices, invoicesErr := req.App.Subscriptions.ListInvoices(ctx, merchant, subscriptions.InvoiceFilter{SubscriptionNo: found.No}, engine.PageRequest{Limit: rowsInBrief})
 	history, more, historyErr := readMany(func(page engine.PageRequest) (wire.List[wire.HistoryEntry], error) {
-		return req.App.Subscriptions.History(ctx, merchant, found.No, page)
+		return req.App.Subscriptions.LatestHistory(ctx, &found, page)
 	})
 	deliveries, moreDeliveries, deliveriesErr := readMany(func(page engine.PageRequest) (wire.List[wire.Delivery], error) {
 		return delivery.ListOfStream(ctx, req.App.Engine.Store, found.ID, page)
 	})
 	if err := errors.Join(usageErr, invoicesErr, historyErr, deliveriesErr); err != nil {
 		return err
+	}
+	if more {
+		oldest := history[len(history)-1].At
+		deliveries = slices.DeleteFunc(deliveries, func(d wire.Delivery) bool { return d.CreatedAt.Before(oldest) })
 	}
 	return show(req, http.StatusOK, "subscription", "subscription", subscriptionView{
 		metered, wire.PlanOf(found.Current.Plan, found.CreatedAt), invoices, timeline.Of(history, deliveries, nil), more || moreDeliveries,

@@ -1,12 +1,18 @@
 package e2e_test
 
 import (
+	"encoding/json"
 	"net/http"
+	"net/url"
+	"path"
+	"strings"
 	"testing"
 	"time"
 
 	"daozhang/shared/rules/billing"
 	"daozhang/shared/rules/payment"
+	"daozhang/shared/wire"
+	"daozhang/tools/client"
 	. "daozhang/tools/test/stacktest"
 	"daozhang/tools/wechatsim"
 )
@@ -82,5 +88,46 @@ func TestACaseAboutSpentCreditsReadsInChineseAndLeadsToItsOrder(t *testing.T) {
 		page := support.get("/console/cases/" + w.WantOpenCases("", payment.CaseCreditsSpent)[0].ID + "?lang=zh")
 		support.want(page, http.StatusOK, "应收回的额度中有 400 已被使用")
 		support.want(page, http.StatusOK, "/console/orders/T1")
+	})
+}
+
+func TestSupportNeverGetsTheLinkThatCancels(t *testing.T) {
+	Run(t, Options{}, func(t *testing.T, w *World) {
+		w.Shop.AnswerWith(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusGone) })
+		token := path.Base(w.Subscribe("S1", MonthlyPlan("vip", 3000), "").ManageURL)
+		w.Pass(5 * time.Second)
+		letter := Must(w.Operator.DeadLetters(t.Context()))(t)[0]
+		for _, route := range []string{"subscriptions", "subscriptions/S1", "search?q=S1", "events?subscription_no=S1", "events/" + letter.EventID, "dead-letters/" + letter.ID} {
+			address := Must(url.Parse("/v1/" + route))(t)
+			read := func(key client.Client) string {
+				return string(Must(client.Get[json.RawMessage](t.Context(), key, address.Path, address.Query()))(t))
+			}
+			if forSupport := read(w.Support); strings.Contains(forSupport, token) || !strings.Contains(forSupport, "/manage/hidden") || !strings.Contains(read(w.Operator), token) {
+				t.Errorf("%s must show the link to an operator alone, and gives support %s", route, forSupport)
+			}
+		}
+		support := consoleSignedIn(w, w.Info.SupportKey)
+		page := support.get("/console/dead-letters/" + letter.ID)
+		support.want(page, http.StatusOK, "/manage/hidden")
+		wantAbsent(w, page, token)
+	})
+}
+
+func TestALongTimelineShowsItsLatestSteps(t *testing.T) {
+	Run(t, Options{}, func(t *testing.T, w *World) {
+		w.PayInvoice(w.Subscribe("S1", MonthlyPlan("vip", 3000), "").OpenInvoices[0].ID)
+		tell := func(verb string) {
+			Must(client.Post[wire.Subscription](t.Context(), w.Merchant, "/v1/subscriptions/S1/"+verb, struct{}{}))(t)
+		}
+		for range 150 {
+			tell("pause")
+			tell("resume")
+		}
+		tell("cancel")
+		support := consoleSignedIn(w, w.Info.SupportKey)
+		page := support.get("/console/subscriptions/S1")
+		support.want(page, http.StatusOK, "There are more records than fit here")
+		support.want(page, http.StatusOK, "Subscription cancellation")
+		wantAbsent(w, page, "Subscription created")
 	})
 }
