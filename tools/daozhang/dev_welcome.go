@@ -17,7 +17,7 @@ import (
 // The commands name their trade themselves, so that they can be pasted with no editing and no JSON tool.
 var welcomeText = template.Must(template.New("welcome").Parse(`daozhang is ready. State is kept in {{.KeptIn}}; Ctrl-C stops it.
 
-  API             {{.APIURL}}/v1
+  API             {{.APIURL}}
   Simulator       {{.SimURL}}/sim/ (pay there, or make your browser a phone, WeChat or Alipay's app)
   Clock           {{.Now}} (POST {"advance": "744h"} to {{.SimURL}}/sim/clock)
 {{- if .Console}}

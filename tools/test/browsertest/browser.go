@@ -4,6 +4,7 @@ package browsertest
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -173,7 +174,8 @@ func (tab *Tab) Screenshot(name string) {
 		return
 	}
 	tab.Await("document.getAnimations().every(a => a.effect.getTiming().iterations === Infinity)")
-	if err := os.WriteFile(filepath.Join(folder, name+".png"), run(tab, "screenshot", chromedp.CaptureScreenshot()), 0o600); err != nil {
+	image := run(tab, "screenshot", chromedp.CaptureScreenshot())
+	if err := errors.Join(os.MkdirAll(folder, 0o750), os.WriteFile(filepath.Join(folder, name+".png"), image, 0o600)); err != nil {
 		tab.t.Fatal(err)
 	}
 }
