@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"daozhang/shared/channel"
 	"daozhang/shared/rules/payment"
@@ -67,9 +68,10 @@ func validate(request payment.Request) error {
 
 // isTradeNo allows the hyphen, which Alipay's documents leave out and its own sample notification has.
 func isTradeNo(text string) bool {
-	matches, _ := regexp.MatchString(`^[\w-]{1,64}$`, text)
-	return matches
+	return tradeNoPattern().MatchString(text)
 }
+
+var tradeNoPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w-]{1,64}$`) })
 
 // fit also swaps the marks that Alipay does not take for their full-width forms.
 func fit(text string) string {

@@ -41,6 +41,11 @@ type MandateTerms struct {
 	FirstDue payment.Date `json:"first_due"`
 }
 
+// Cover reports whether a buyer who signed the terms has agreed to be charged for plan.
+func (t MandateTerms) Cover(plan Plan) bool {
+	return plan.Amount <= t.Amount && plan.Length() == t.Length
+}
+
 // ChannelRules are a channel's conditions for one mandate. Days are those of UTC+8.
 type ChannelRules struct {
 	// Account is the merchant's id at the channel, and Template the approved terms, if it has such.
@@ -58,7 +63,7 @@ type ChannelRules struct {
 
 // fitMandate drops a mandate that was not signed for the plan which is being invoiced.
 func (d *draft) fitMandate(plan Plan) {
-	if signed := d.Mandate.Terms; plan.Amount > signed.Amount || plan.Length() != signed.Length {
+	if !d.Mandate.Terms.Cover(plan) {
 		d.dropMandate()
 	}
 }

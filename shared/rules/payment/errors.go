@@ -52,9 +52,5 @@ func Missing(thing, name string) *Error {
 
 // Conflicting refuses a request that contradicts what has already happened.
 func Conflicting(code, field, format string, args ...any) *Error {
-	return conflict(code, field, format, args...)
-}
-
-func conflict(code, field, format string, args ...any) *Error {
 	return &Error{Kind: Conflict, Code: code, Field: field, Message: fmt.Sprintf(format, args...)}
 }

@@ -24,7 +24,7 @@ func (Cancel) apply(d *draft) error {
 	case OrderWaiting:
 		d.close(ClosedByMerchant)
 	case OrderPaid, OrderRefunded:
-		return conflict("order_paid", "", "order %s is paid and cannot be closed; refund it instead", d.No)
+		return Conflicting("order_paid", "", "order %s is paid and cannot be closed; refund it instead", d.No)
 	case OrderClosed:
 	}
 	return nil
@@ -54,14 +54,14 @@ type Fulfill struct{ Reference string }
 func (Fulfill) Action() string { return "order.fulfilled" }
 
 func (c Fulfill) apply(d *draft) error {
-	if err := validateText("reference", c.Reference, maxLabelLength); err != nil {
+	if err := ValidateText("reference", c.Reference, maxLabelLength); err != nil {
 		return err
 	}
 	switch {
 	case !d.Fulfilled():
 		d.Fulfilment = Fulfilment{At: d.now, Reference: c.Reference}
 	case c.Reference != "" && c.Reference != d.Fulfilment.Reference && !d.Erased():
-		return conflict("already_fulfilled", "reference", "order %s was already fulfilled with another reference", d.No)
+		return Conflicting("already_fulfilled", "reference", "order %s was already fulfilled with another reference", d.No)
 	}
 	return nil
 }

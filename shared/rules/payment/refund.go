@@ -105,7 +105,7 @@ type RequestRefund struct {
 func (RequestRefund) Action() string { return "refund.requested" }
 
 func (c RequestRefund) apply(d *draft) error {
-	for _, err := range []error{ValidateNumber("refund_no", c.No), validateAmount(c.Amount), validateText("reason", c.Reason, maxLabelLength*2)} {
+	for _, err := range []error{ValidateNumber("refund_no", c.No), validateAmount(c.Amount), ValidateText("reason", c.Reason, maxLabelLength*2)} {
 		if err != nil {
 			return err
 		}
@@ -113,24 +113,24 @@ func (c RequestRefund) apply(d *draft) error {
 	if first := d.refundNumbered(c.No); first != nil {
 		switch {
 		case first.Origin != RefundByMerchant:
-			return conflict("refund_no_in_use", "refund_no", "%s is the number of a refund that was made for a case or at the channel; choose another", c.No)
+			return Conflicting("refund_no_in_use", "refund_no", "%s is the number of a refund that was made for a case or at the channel; choose another", c.No)
 		case first.Amount != c.Amount:
-			return conflict("refund_no_in_use", "amount", "refund %s already exists with another amount", c.No)
+			return Conflicting("refund_no_in_use", "amount", "refund %s already exists with another amount", c.No)
 		case first.Reason != c.Reason && !d.Erased():
-			return conflict("refund_no_in_use", "reason", "refund %s already exists with another reason", c.No)
+			return Conflicting("refund_no_in_use", "reason", "refund %s already exists with another reason", c.No)
 		}
 		return nil
 	}
 	credited := d.Credited()
 	if credited == nil {
-		return conflict("order_not_paid", "", "order %s is not paid, so there is nothing to refund", d.No)
+		return Conflicting("order_not_paid", "", "order %s is not paid, so there is nothing to refund", d.No)
 	}
 	return d.reserve(credited, Refund{No: c.No, Amount: c.Amount, Reason: c.Reason, Origin: RefundByMerchant})
 }
 
 func (d *draft) reserve(p *Payment, r Refund) error {
 	if left := d.Refundable(p); r.Amount > left {
-		return conflict("refund_exceeds_payment", "amount", "only %d fen of order %s can still be refunded", left, d.No)
+		return Conflicting("refund_exceeds_payment", "amount", "only %d fen of order %s can still be refunded", left, d.No)
 	}
 	standing := 0
 	for _, other := range d.Refunds {
@@ -139,10 +139,10 @@ func (d *draft) reserve(p *Payment, r Refund) error {
 		}
 	}
 	if standing >= MaxRefunds || len(d.Refunds) >= maxRefundRecords {
-		return conflict("too_many_refunds", "", "a payment takes at most %d refunds, and an order %d with failed ones", MaxRefunds, maxRefundRecords)
+		return Conflicting("too_many_refunds", "", "a payment takes at most %d refunds, and an order %d with failed ones", MaxRefunds, maxRefundRecords)
 	}
 	if d.exceeds(roomForRefunds) {
-		return conflict("too_many_refunds", "", "order %s has no room for another refund; make it in the channel's console", d.No)
+		return Conflicting("too_many_refunds", "", "order %s has no room for another refund; make it in the channel's console", d.No)
 	}
 	r.OutNo, r.TransactionID = d.policy.Mark.refundNo(p.Trade.No, r.No), p.Receipt.TransactionID
 	d.appendRefund(p, r)

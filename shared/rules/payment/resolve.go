@@ -46,7 +46,7 @@ func (c ResolveCase) apply(d *draft) error {
 // Standalone resolves a case that belongs to no order, and reports whether that changed it.
 // ownAction says that the choice is one that the case's kind defines for itself.
 func (c ResolveCase) Standalone(target *Case, ownAction bool, by Actor, now time.Time) (bool, error) {
-	done, err := target.Resolution.Action == c.Choice, validateText("note", c.Note, maxTextLength)
+	done, err := target.Resolution.Action == c.Choice, ValidateText("note", c.Note, maxTextLength)
 	if !ownAction {
 		done, err = c.admit(&Order{}, target)
 	} else if !done && target.Status() == CaseResolved {
@@ -60,7 +60,7 @@ func (c ResolveCase) Standalone(target *Case, ownAction bool, by Actor, now time
 }
 
 func alreadyResolved(c *Case) error {
-	return conflict("case_resolved", "action", "case %s was already resolved (%s, by %s)", c.ID, c.Resolution.Action, c.Resolution.By)
+	return Conflicting("case_resolved", "action", "case %s was already resolved (%s, by %s)", c.ID, c.Resolution.Action, c.Resolution.By)
 }
 
 // admit checks the request, and reports whether it has already been carried out.
@@ -68,7 +68,7 @@ func (c ResolveCase) admit(o *Order, target *Case) (done bool, err error) {
 	if !slices.Contains(caseChoices, c.Choice) {
 		return false, InvalidField("action", "must be refund, accept, withdraw or dismiss")
 	}
-	if err := validateText("note", c.Note, maxTextLength); err != nil {
+	if err := ValidateText("note", c.Note, maxTextLength); err != nil {
 		return false, err
 	}
 	if target.Resolution.Action == c.Choice {
@@ -105,7 +105,7 @@ func (o *Order) refuse(c *Case, choice CaseAction) error {
 }
 
 func impossible(format string, args ...any) error {
-	return conflict("action_not_possible", "action", format, args...)
+	return Conflicting("action_not_possible", "action", format, args...)
 }
 
 func (o *Order) refuseRefund(c *Case) error {
@@ -121,7 +121,7 @@ func (o *Order) refuseRefund(c *Case) error {
 	case o.Refundable(p) == 0:
 		return impossible("all of trade %s is already refunded or being refunded", c.TradeNo)
 	case o.refundNumbered(c.ID) != nil:
-		return conflict("refund_no_in_use", "", "the order already has a refund numbered %s", c.ID)
+		return Conflicting("refund_no_in_use", "", "the order already has a refund numbered %s", c.ID)
 	}
 	return nil
 }
@@ -140,10 +140,10 @@ func (o *Order) refuseAccept(c *Case) error {
 	case o.committed(p) > 0 || p.UnknownRefund == RefundedAll:
 		return impossible("trade %s has a refund, so it cannot pay the order", c.TradeNo)
 	case warning != nil && warning.ID != c.ID:
-		return conflict("refunded_elsewhere", "action", "the channel says that some or all of trade %s has gone back to the buyer; to credit it all the same, accept case %s", c.TradeNo, warning.ID)
+		return Conflicting("refunded_elsewhere", "action", "the channel says that some or all of trade %s has gone back to the buyer; to credit it all the same, accept case %s", c.TradeNo, warning.ID)
 	case warning == nil && p.UnknownRefund != "":
 		// The warning was dismissed, which brings no money back.
-		return conflict("refunded_elsewhere", "action", "the channel says that some or all of trade %s has gone back to the buyer, so it cannot pay the order", c.TradeNo)
+		return Conflicting("refunded_elsewhere", "action", "the channel says that some or all of trade %s has gone back to the buyer, so it cannot pay the order", c.TradeNo)
 	}
 	return nil
 }

@@ -28,10 +28,10 @@ func (StartPayment) Action() string { return "payment.started" }
 
 func (c StartPayment) apply(d *draft) error {
 	if d.Payment.Method.Charges() && (c.Intent.Mandate == "" || len(d.Payments) > 0 && d.Live() == nil) {
-		return conflict("charge_in_progress", "", "order %s is a charge to a mandate, and takes no other payment", d.No)
+		return Conflicting("charge_in_progress", "", "order %s is a charge to a mandate, and takes no other payment", d.No)
 	}
 	if d.Erased() {
-		return conflict("order_closed", "", "the buyer of order %s has been erased, so it takes no new payment; create a new order", d.No)
+		return Conflicting("order_closed", "", "the buyer of order %s has been erased, so it takes no new payment; create a new order", d.No)
 	}
 	if c.Intent.Method.External() {
 		return c.register(d)
@@ -56,17 +56,17 @@ func (c StartPayment) apply(d *draft) error {
 func (c StartPayment) register(d *draft) error {
 	if known := d.findPayment(func(p Payment) bool { return p.Trade == c.Trade.Ref }); known != nil {
 		if known.Intent.Request != c.Intent.Request {
-			return conflict("trade_in_use", "out_trade_no", "trade %s is already on this order with other parameters", known.Trade.No)
+			return Conflicting("trade_in_use", "out_trade_no", "trade %s is already on this order with other parameters", known.Trade.No)
 		}
 		return nil
 	}
 	if c.Trade.OrderNo != "" {
-		return conflict("trade_in_use", "out_trade_no", "trade %s belongs to order %s", c.Trade.Ref.No, c.Trade.OrderNo)
+		return Conflicting("trade_in_use", "out_trade_no", "trade %s belongs to order %s", c.Trade.Ref.No, c.Trade.OrderNo)
 	}
 	// The order that such a number names may yet make it, and would not see that it is taken. Only that order, made again
 	// after a restore lost it, can claim money that is waiting under the number.
 	if named, _ := LocatorIn(c.Trade.Ref.No); d.policy.Mark.Maker(c.Trade.Ref.No) == MadeHere && (named != d.Locator || len(c.Trade.Receipts) == 0) {
-		return conflict("trade_in_use", "out_trade_no", "a number that begins with %s belongs to the order for which this stack creates it", d.policy.Mark)
+		return Conflicting("trade_in_use", "out_trade_no", "a number that begins with %s belongs to the order for which this stack creates it", d.policy.Mark)
 	}
 	if c.Intent.Imported && d.Credits.Amount > 0 {
 		return InvalidField("imported", "cannot be set on a top-up, since an import grants nothing; grant the credits instead")
@@ -93,7 +93,7 @@ func (c StartPayment) register(d *draft) error {
 	}
 	// Each payment and refund is an entry of the journal, and each task and case an item of its own.
 	if held+len(d.Pending(d.now))+len(d.Cases)-cases > maxRegisteredWrites {
-		return conflict("too_many_refunds", "out_trade_no", "trade %s has too many unfinished refunds; settle them in the channel's console first", c.Trade.Ref.No)
+		return Conflicting("too_many_refunds", "out_trade_no", "trade %s has too many unfinished refunds; settle them in the channel's console first", c.Trade.Ref.No)
 	}
 	return nil
 }
@@ -103,18 +103,18 @@ func (d *draft) requirePayable() error {
 	case d.Payable(d.now):
 		return nil
 	case d.Credited() != nil:
-		return conflict("order_paid", "", "order %s is already paid", d.No)
+		return Conflicting("order_paid", "", "order %s is already paid", d.No)
 	case d.OnHold():
-		return conflict("order_paid", "", "order %s has a payment that was refunded elsewhere, and takes no other while that case is open", d.No)
+		return Conflicting("order_paid", "", "order %s has a payment that was refunded elsewhere, and takes no other while that case is open", d.No)
 	case d.CloseReason == ClosedByMerchant:
-		return conflict("order_closed", "", "order %s is closed; create a new order", d.No)
+		return Conflicting("order_closed", "", "order %s is closed; create a new order", d.No)
 	}
-	return conflict("order_closed", "", "order %s has expired; create a new order", d.No)
+	return Conflicting("order_closed", "", "order %s has expired; create a new order", d.No)
 }
 
 func (d *draft) addPayment(intent Intent, tradeNo string) (*Payment, error) {
 	if len(d.Payments) >= MaxPayments {
-		return nil, conflict("too_many_payments", "", "order %s has had %d payments; create a new order", d.No, MaxPayments)
+		return nil, Conflicting("too_many_payments", "", "order %s has had %d payments; create a new order", d.No, MaxPayments)
 	}
 	d.closePayments()
 	// A signed link holds the options, and twenty copies would fill the order's item. Nobody is given a replaced payment's link.

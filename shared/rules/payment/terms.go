@@ -78,7 +78,7 @@ func (t Terms) Validate() error {
 	if strings.TrimSpace(t.Description) == "" {
 		return InvalidField("description", "is required")
 	}
-	if err := validateText("description", t.Description, maxTextLength); err != nil {
+	if err := ValidateText("description", t.Description, maxTextLength); err != nil {
 		return err
 	}
 	if t.ExpiresIn < 0 || t.ExpiresIn > int64(MaxLifetime/time.Second) {
@@ -97,7 +97,7 @@ func (t Terms) Validate() error {
 
 // ValidateBuyer checks what a merchant may state about whoever pays.
 func ValidateBuyer(userID string, metadata json.RawMessage, returnURL string) error {
-	if err := validateText("user_id", userID, maxLabelLength); err != nil {
+	if err := ValidateText("user_id", userID, maxLabelLength); err != nil {
 		return err
 	}
 	if len(metadata) > MaxMetadataBytes {
@@ -111,7 +111,7 @@ func ValidateUserID(id string) error {
 	if id == "" {
 		return InvalidField("user_id", "is required")
 	}
-	return validateText("user_id", id, maxLabelLength)
+	return ValidateText("user_id", id, maxLabelLength)
 }
 
 // InvalidLifetime refuses expires_in.
@@ -152,7 +152,7 @@ func (t Terms) Repeats(first Terms) error {
 	default:
 		return nil
 	}
-	return conflict("order_no_in_use", field, "order %s already exists with another %s", t.No, field)
+	return Conflicting("order_no_in_use", field, "order %s already exists with another %s", t.No, field)
 }
 
 // ValidateNumber checks one of the merchant's own numbers.
@@ -174,9 +174,7 @@ func validateAmount(amount Fen) error {
 }
 
 // ValidateText limits a field to that many characters.
-func ValidateText(field, text string, most int) error { return validateText(field, text, most) }
-
-func validateText(field, text string, most int) error {
+func ValidateText(field, text string, most int) error {
 	if utf8.RuneCountInString(text) > most {
 		return InvalidField(field, "must be at most %d characters", most)
 	}

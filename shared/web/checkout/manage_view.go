@@ -96,5 +96,5 @@ func chargeDay(s *billing.Subscription, term billing.Term, now time.Time) (_ pay
 			return payment.DateOf(now), invoice.Charging() || m.Chargeable() && len(invoice.Orders) > 0 && invoice.Charges.Tries < m.Rules.Tries
 		}
 	}
-	return payment.DateOf(term.Start).Plus(-m.Rules.LeadDays), m.Chargeable() && term.Plan.Amount <= m.Terms.Amount && term.Plan.Length() == m.Terms.Length
+	return payment.DateOf(term.Start).Plus(-m.Rules.LeadDays), m.Chargeable() && m.Terms.Cover(term.Plan)
 }
