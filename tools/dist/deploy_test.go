@@ -39,7 +39,7 @@ func TestArchiveDeploysWithoutQuestionsOrOverrides(t *testing.T) {
 // A guided deploy sends every parameter, and a bare build may be for another architecture than the stack's.
 func TestManualGivesNoCommandThatResetsAStack(t *testing.T) {
 	repository := os.DirFS("../..")
-	for _, pattern := range []string{"README*.md", "docs/*.md"} {
+	for _, pattern := range []string{"README*.md", "docs/*.md", "docs/zh/*.md"} {
 		names, err := fs.Glob(repository, pattern)
 		if err != nil || names == nil {
 			t.Fatal(pattern, err)
