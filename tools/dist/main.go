@@ -111,7 +111,7 @@ func built(output string, build *exec.Cmd, what string) (file, error) {
 func verbatim() (fileSet, error) {
 	files, repository := fileSet{}, os.DirFS(".")
 	for _, pattern := range []string{"samconfig.yaml", "README*.md", "CHANGELOG.md", "LICENSE*", "docs/*.md", "docs/*.png", "docs/*.svg", "docs/openapi.yaml",
-		"docs/*/*.md", "docs/zh/*.svg", "docs/examples/*.js", "docs/examples/shop/*.go"} {
+		"docs/*/*.md", "docs/zh/*.svg", "docs/examples/*.js", "docs/examples/shop/*.go", "docs/examples/receivers/?eceiver.*"} {
 		names, err := fs.Glob(repository, pattern)
 		if err != nil {
 			return nil, err

@@ -11,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"testing"
 
@@ -63,9 +62,11 @@ func TestArchiveHoldsEveryFunctionForItsOnlyArchitecture(t *testing.T) {
 
 func TestArchiveHoldsTheWholeManualAndSAMsSettings(t *testing.T) {
 	repository := os.DirFS(root)
-	for _, name := range slices.Concat(Must(fs.Glob(repository, "docs/*"))(t), Must(fs.Glob(repository, "README*"))(t), []string{"samconfig.yaml"}) {
-		if _, err := os.Stat(filepath.Join(unpacked(t), name)); err != nil {
-			t.Error(err)
+	for _, pattern := range []string{"docs/*", "docs/*/*", "docs/*/*/*", "README*", "samconfig.yaml"} {
+		for _, name := range Must(fs.Glob(repository, pattern))(t) {
+			if _, err := os.Stat(filepath.Join(unpacked(t), name)); err != nil {
+				t.Error(err)
+			}
 		}
 	}
 }
