@@ -90,7 +90,7 @@ func readFixture(t *testing.T, folder string) *fixture {
 }
 
 // released are the fixtures whose items deployed stacks hold.
-var released = []string{"v1", "v1-failed-refunds", "v2"}
+var released = []string{"v1", "v1-failed-refunds", "v2", "v3"}
 
 // write replaces any fixture but a released one.
 func (f *fixture) write(folder string) error {
