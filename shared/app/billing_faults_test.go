@@ -101,6 +101,35 @@ func TestAMandateSignedInALongOutageIsFound(t *testing.T) {
 	}
 }
 
+// overtaken is a store in which something else happens just before the first read of one item.
+type overtaken struct {
+	table.Store
+	key table.Key
+	by  func()
+}
+
+func (s *overtaken) Get(ctx context.Context, key table.Key) (table.Item, error) {
+	if by := s.by; key == s.key && by != nil {
+		s.by = nil
+		by()
+	}
+	return s.Store.Get(ctx, key)
+}
+
+func TestMoneyThatACancellationOvertakesIsRecordedAtTheFirstTry(t *testing.T) {
+	w := newWorld(t)
+	created := w.subscribeTo(billing.Plan{Amount: 500}, billing.ByLink)
+	request := payment.Request{Method: "wechat.external", TradeNo: ownTrade.No}
+	order := must(w.Subscriptions.Pay(t.Context(), operator, created.Open[0].ID(), request, func(payment.Terms) error { return nil }))(t)
+	w.store.Store = &overtaken{w.store.Store, subscriptions.Key(created.ID), func() {
+		must(w.Subscriptions.Command(t.Context(), operator, "S1", billing.Cancel{Now: true, By: billing.EndedByMerchant}))(t)
+	}}
+	w.hearPaid("")
+	if order = must(w.Orders.Get(t.Context(), operator.Merchant, order.No))(t); order.Credited() != nil || len(order.Cases) != 1 {
+		t.Errorf("the order is %s with the cases %+v, want its money in one case", order.Status, order.Cases)
+	}
+}
+
 // failingQueries fails every third query of a list, so that a count stops between its reads.
 type failingQueries struct {
 	table.Store

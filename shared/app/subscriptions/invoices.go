@@ -140,6 +140,12 @@ func (s *Subscriptions) followOrder(ctx context.Context, tx *engine.Tx, step ord
 		decision, err = s.DecideIn(ctx, tx, subscription, step.Actor, billing.FollowOrder{Invoice: invoice, Order: standing})
 		subscription, invoice = decision.Subscription, decision.Latest(invoice)
 	}
+	if payment.IsKind(err, payment.Conflict) {
+		// The invoice may have ended, and cancelled the order, since that was read. Only a write would find that out.
+		if latest, readErr := s.Orders.Get(ctx, step.Before.Merchant, step.Before.No); readErr != nil || latest.Version != step.Before.Version {
+			return cmp.Or(readErr, table.ErrConflict)
+		}
+	}
 	if err == nil {
 		about.Subscription, about.Invoice = new(wire.SubscriptionOf(&subscription)), new(wire.InvoiceOf(&invoice))
 	}
