@@ -12,6 +12,9 @@ import (
 	"daozhang/shared/support/telemetry"
 )
 
+// ReconcileLease is for the tasks of the ReconcileQueue. It outlasts the reconcile function's eight minutes.
+const ReconcileLease = 8*time.Minute + 30*time.Second
+
 const (
 	defaultLease = 2 * time.Minute
 	// failureHold keeps the sweep off a failed task while its message is redelivered.

@@ -22,8 +22,6 @@ const (
 	indexLag = 10 * time.Second
 	// roundGap lets one chain of wake-ups outlast a webhook that is under way.
 	roundGap = 5 * time.Second
-	// lease outlasts the reconcile function.
-	lease = 8*time.Minute + 30*time.Second
 )
 
 // Erasure is the record of erasing one person. Its id is random, and it holds the user id only until it has finished,
@@ -41,7 +39,7 @@ func key(merchant payment.Merchant, id string) table.Key {
 // Stored is how an erasure is stored.
 var Stored = engine.Kind[Erasure]{Place: func(e *Erasure) table.Item { return table.Item{Key: key(e.Merchant, e.ID)} }}
 
-var work = engine.DefineTask[engine.Task](engine.TaskSpec{Name: "erase", Queue: engine.ReconcileQueue, Lease: lease})
+var work = engine.DefineTask[engine.Task](engine.TaskSpec{Name: "erase", Queue: engine.ReconcileQueue, Lease: engine.ReconcileLease})
 
 // TaskID is that of the task that does the erasing.
 func (e *Erasure) TaskID() engine.TaskID { return work.ID(strings.TrimPrefix(e.ID, idPrefix)) }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"daozhang/shared/app/reconcile"
 	"daozhang/shared/engine"
 	"daozhang/shared/engine/table"
 	"daozhang/shared/rules/payment"
@@ -37,7 +36,7 @@ const (
 
 type task struct{ engine.Task }
 
-var exportTask = engine.DefineTask[task](engine.TaskSpec{Name: "export", Queue: engine.ReconcileQueue, Lease: engine.TaskID(reconcile.RunTask.Name).Spec().Lease})
+var exportTask = engine.DefineTask[task](engine.TaskSpec{Name: "export", Queue: engine.ReconcileQueue, Lease: engine.ReconcileLease})
 
 // Register hands the engine the work of large exports.
 func (s *Exports) Register() { exportTask.Handle(s.Engine, s.work, nil) }

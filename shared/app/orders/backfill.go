@@ -57,7 +57,7 @@ type BackfillTask struct {
 }
 
 // Backfill is the task that adds to the lists what another release stored.
-var Backfill = engine.DefineTask[BackfillTask](engine.TaskSpec{Name: "backfill", Queue: engine.ReconcileQueue, Lease: 8*time.Minute + 30*time.Second})
+var Backfill = engine.DefineTask[BackfillTask](engine.TaskSpec{Name: "backfill", Queue: engine.ReconcileQueue, Lease: engine.ReconcileLease})
 
 // NoteDeployment starts the backfill if a release that keeps no lists may have run: if the stack is not new and has no ListState,
 // or if a version was deployed that did not note itself, as in a rollback. It must be called before the stack's first day is stored.

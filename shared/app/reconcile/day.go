@@ -43,8 +43,8 @@ type Task struct {
 	Date    payment.Date    `json:"date"`
 }
 
-// RunTask has a lease that outlasts the reconcile function's eight minutes.
-var RunTask = engine.DefineTask[Task](engine.TaskSpec{Name: "reconcile", Queue: engine.ReconcileQueue, Lease: 8*time.Minute + 30*time.Second})
+// RunTask reconciles one day.
+var RunTask = engine.DefineTask[Task](engine.TaskSpec{Name: "reconcile", Queue: engine.ReconcileQueue, Lease: engine.ReconcileLease})
 
 // Day is the record of a day's reconciliation.
 type Day struct {
