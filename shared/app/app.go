@@ -49,7 +49,7 @@ func New(e *engine.Engine, policy payment.Policy, channels channel.Providers, fi
 	a.Credits = &credits.Credits{Engine: e, Cases: a.Cases}
 	a.Erasures = erasure.New(e, a.Orders, a.Cases)
 	a.Days = &reconcile.Days{Engine: e, Mark: policy.Mark, Channels: channels, FirstChannel: first}
-	a.Exports = &exports.Exports{Engine: e, Orders: a.Orders, Cases: a.Cases, Days: a.Days}
+	a.Exports = &exports.Exports{Engine: e, Orders: a.Orders, Subscriptions: a.Subscriptions, Cases: a.Cases, Days: a.Days}
 	a.Reconciler = &reconcile.Reconciler{Engine: e, Days: a.Days, Orders: a.Orders, Cases: a.Cases, Inbox: a.Inbox}
 	a.Cases.GetOrder, a.Cases.GetOrders, a.Cases.ResolveOfOrder = a.Orders.Get, a.Orders.GetAll, a.Payments.ResolveCase
 	a.Refunds.Register()

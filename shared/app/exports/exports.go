@@ -15,6 +15,7 @@ import (
 	"daozhang/shared/app/cases"
 	"daozhang/shared/app/orders"
 	"daozhang/shared/app/reconcile"
+	"daozhang/shared/app/subscriptions"
 	"daozhang/shared/engine"
 	"daozhang/shared/engine/table"
 	"daozhang/shared/rules/payment"
@@ -39,11 +40,12 @@ type Files interface {
 
 // Exports is the use cases of exports.
 type Exports struct {
-	Engine *engine.Engine
-	Orders *orders.Orders
-	Cases  *cases.Cases
-	Days   *reconcile.Days
-	Files  Files
+	Engine        *engine.Engine
+	Orders        *orders.Orders
+	Subscriptions *subscriptions.Subscriptions
+	Cases         *cases.Cases
+	Days          *reconcile.Days
+	Files         Files
 	// Chinese is as in sheets.Locale.
 	Chinese func(group, value string) string
 }

@@ -115,17 +115,12 @@ func readRefunds(ctx context.Context, s *Exports, r *record) (none wire.List[wir
 	return s.Orders.FindRefunds(ctx, r.Merchant, filter, r.page(listPage))
 }
 
-// billingLists needs only the engine, since it changes nothing.
-func (s *Exports) billingLists() *subscriptions.Subscriptions {
-	return &subscriptions.Subscriptions{Engine: s.Engine}
-}
-
 func readSubscriptions(ctx context.Context, s *Exports, r *record) (wire.List[wire.Subscription], error) {
-	return s.billingLists().List(ctx, r.Merchant, subscriptions.Filter{UserID: r.filter("user_id"), Status: r.filter("status")}, r.page(listPage))
+	return s.Subscriptions.List(ctx, r.Merchant, subscriptions.Filter{UserID: r.filter("user_id"), Status: r.filter("status")}, r.page(listPage))
 }
 
 func readInvoices(ctx context.Context, s *Exports, r *record) (wire.List[wire.Invoice], error) {
-	return s.billingLists().ListInvoices(ctx, r.Merchant, subscriptions.InvoiceFilter{SubscriptionNo: r.filter("subscription_no"), Status: r.filter("status")}, r.page(listPage))
+	return s.Subscriptions.ListInvoices(ctx, r.Merchant, subscriptions.InvoiceFilter{SubscriptionNo: r.filter("subscription_no"), Status: r.filter("status")}, r.page(listPage))
 }
 
 func readEvents(ctx context.Context, s *Exports, r *record) (none wire.List[wire.RawEvent], _ error) {
