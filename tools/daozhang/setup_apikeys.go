@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"daozhang/shared/app/access"
+	"daozhang/shared/web/apikeys"
 	"daozhang/tools/daozhang/setup"
 )
 
@@ -59,7 +60,7 @@ func keyHolderRow(h setup.KeyHolder) []string {
 		refunds = yuanCell(*h.DailyRefundLimit)
 	}
 	if !h.ExpiresAt.IsZero() {
-		if expires = timeCell(h.ExpiresAt); !time.Now().Before(h.ExpiresAt) {
+		if expires = timeCell(h.ExpiresAt); apikeys.Expired(h.ExpiresAt) {
 			expires += " (expired)"
 		}
 	}

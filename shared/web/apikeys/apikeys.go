@@ -48,7 +48,10 @@ type Identity struct {
 }
 
 // Expired reports whether the key has stopped working.
-func (i Identity) Expired() bool { return !i.expiresAt.IsZero() && !time.Now().Before(i.expiresAt) }
+func (i Identity) Expired() bool { return Expired(i.expiresAt) }
+
+// Expired reports whether a key with that ExpiresAt has stopped working.
+func Expired(expiresAt time.Time) bool { return !expiresAt.IsZero() && !time.Now().Before(expiresAt) }
 
 // Keys maps a key's hash to its holder. Looking up a hash tells a timing attack nothing about a key.
 type Keys map[string]Identity

@@ -96,7 +96,7 @@ func (a *Admin) RotateAPIKey(ctx context.Context, name string) error {
 		if len(places) > 1 {
 			return fmt.Errorf("%s already has two keys: first finish with `%s`, or call that rotation off by adding --new", name, revoke)
 		}
-		if !entry.ExpiresAt.IsZero() && !time.Now().Before(entry.ExpiresAt) {
+		if apikeys.Expired(entry.ExpiresAt) {
 			return fmt.Errorf("%s has expired, and so would its new key: first run `%s`", name, a.Stack.Command("setup api-keys limit "+name+" --expires WHEN"))
 		}
 		entry.SHA256 = apikeys.Hash(key)
