@@ -15,11 +15,12 @@ const searchedSubscriptionsOfUser = 50
 
 // Search adds to what Orders.Search finds the subscription or the invoice that text names, and a user's subscriptions and credits.
 func (a *App) Search(ctx context.Context, merchant payment.Merchant, text string) (wire.Found, error) {
+	// A number copied out of a bill brings its backtick along.
+	text = strings.TrimPrefix(strings.TrimSpace(text), "`")
 	found, err := a.Orders.Search(ctx, merchant, text)
 	if err != nil {
 		return found, err
 	}
-	text = strings.TrimPrefix(strings.TrimSpace(text), "`")
 	named, namedErr := a.Subscriptions.Get(ctx, merchant, text)
 	if namedErr == nil && named.UserID != text {
 		found.Subscriptions = append(found.Subscriptions, wire.SubscriptionOf(&named))

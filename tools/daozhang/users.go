@@ -60,10 +60,7 @@ func awaitErasure(inv invocation, erasure wire.Erasure) (_ wire.Erasure, err err
 		if time.Since(began) > patience {
 			return erasure, fmt.Errorf("erasure %s has not finished yet, and goes on. If it is failing, `daozhang dlq list` says why", erasure.ID)
 		}
-		select {
-		case <-inv.Context().Done():
-			return erasure, inv.Context().Err()
-		case <-time.After(time.Second):
+		if err = client.Sleep(inv.Context(), time.Second); err == nil {
 			erasure, err = inv.api.Erasure(inv.Context(), erasure.ID)
 		}
 	}

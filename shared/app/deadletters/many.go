@@ -83,7 +83,7 @@ func validate(s wire.DeadLetterSelection) error {
 	switch {
 	case s.All == (len(s.IDs) > 0):
 		return payment.InvalidField("ids", "must name some dead letters, or else be left out with all set to true")
-	case len(s.IDs) > perCall || slices.ContainsFunc(s.IDs, func(id string) bool { return id == "" || len(id) > 256 }):
+	case len(s.IDs) > perCall || slices.ContainsFunc(s.IDs, func(id string) bool { return id == "" || len(id) > engine.MaxIDLength }):
 		return payment.InvalidField("ids", "must be at most %d ids of dead letters", perCall)
 	case !s.All && (s.Cursor != "" || !s.Until.IsZero()):
 		return payment.InvalidField("all", "must be true for cursor or until to be given")

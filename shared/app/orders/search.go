@@ -24,8 +24,7 @@ func (s *Orders) entryKeys(merchant payment.Merchant, kind payment.EntryKind, id
 
 // Search finds what text is a number of: an order, a trade, a transaction, a refund, or a user.
 func (s *Orders) Search(ctx context.Context, merchant payment.Merchant, text string) (found wire.Found, _ error) {
-	// A number copied out of a bill brings its backtick along.
-	if text = strings.TrimPrefix(strings.TrimSpace(text), "`"); text == "" || len(text) > 2*engine.MaxIDLength {
+	if text == "" || len(text) > 2*engine.MaxIDLength {
 		return found, payment.InvalidField("q", "must be a number or a user id of at most %d bytes", 2*engine.MaxIDLength)
 	}
 	byID, idErr := journal.Find(ctx, s.Engine.Store, slices.Concat(s.entryKeys(merchant, payment.EntryPayment, text), s.entryKeys(merchant, payment.EntryRefund, text)))

@@ -84,7 +84,6 @@ func (s *Server) manageStatus(w http.ResponseWriter, r *http.Request) error {
 	if err := s.Subscriptions.Watch(r.Context(), &subscription); err != nil {
 		s.Log.WarnContext(r.Context(), "check not hurried", telemetry.Error(err))
 	}
-	w.Header().Set("Cache-Control", "no-store")
 	httpapi.WriteJSON(w, http.StatusOK, struct {
 		Version int `json:"version"`
 	}{subscription.Version})
