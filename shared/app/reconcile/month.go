@@ -74,6 +74,38 @@ func (d *Days) totals(ctx context.Context, key DayKey, run *Run) (bill.Totals, e
 
 const longestMonth = 31
 
+// reconciledDay is a day with the run that counts for it.
+type reconciledDay struct {
+	DayKey
+	run    *Run
+	totals bill.Totals
+}
+
+// monthSoFar reads a month, spelled 2027-01, up to today. open has the dates that are not reconciled.
+func (d *Days) monthSoFar(ctx context.Context, account Account, month string) (reconciled []reconciledDay, open []payment.Date, _ error) {
+	start, err := payment.ParseDate("month", month+"-01")
+	if err != nil {
+		return nil, nil, payment.InvalidField("month", "must be a month such as 2027-01")
+	}
+	stored, err := d.daysFrom(ctx, DayKey{account, start}, longestMonth)
+	if err != nil {
+		return nil, nil, err
+	}
+	for date := start; strings.HasPrefix(string(date), month) && date <= payment.DateOf(d.Engine.Now()); date = date.Plus(1) {
+		run := stored[date].counted()
+		if run == nil {
+			open = append(open, date)
+			continue
+		}
+		totals, err := d.totals(ctx, stored[date].DayKey, run)
+		if err != nil {
+			return nil, nil, err
+		}
+		reconciled = append(reconciled, reconciledDay{stored[date].DayKey, run, totals})
+	}
+	return reconciled, open, nil
+}
+
 // Month closes a month, spelled 2027-01.
 func (d *Days) Month(ctx context.Context, caller access.Caller, name payment.Channel, month string) (wire.Month, error) {
 	account, err := d.accountOf(caller, access.Staff, name)
@@ -81,31 +113,18 @@ func (d *Days) Month(ctx context.Context, caller access.Caller, name payment.Cha
 		return wire.Month{}, err
 	}
 	closed := wire.Month{Month: month, Channel: account.Channel, Days: []wire.MonthDay{}}
-	start, err := payment.ParseDate("month", month+"-01")
-	if err != nil {
-		return closed, payment.InvalidField("month", "must be a month such as 2027-01")
-	}
-	stored, err := d.daysFrom(ctx, DayKey{account, start}, longestMonth)
+	reconciled, open, err := d.monthSoFar(ctx, account, month)
 	if err != nil {
 		return closed, err
 	}
 	var totals bill.Totals
-	var open []payment.Date
-	for date := start; strings.HasPrefix(string(date), month) && date <= payment.DateOf(d.Engine.Now()); date = date.Plus(1) {
-		if run := stored[date].counted(); run != nil {
-			ofDay, err := d.totals(ctx, stored[date].DayKey, run)
-			if err != nil {
-				return closed, err
-			}
-			reviewed, err := d.reviewed(ctx, stored[date].DayKey, run)
-			if err != nil {
-				return closed, err
-			}
-			totals.Join(ofDay)
-			closed.Days = append(closed.Days, wire.MonthDay{Date: date, Money: wire.MoneyOf(ofDay), Counts: run.Differences, Reviewed: reviewed})
-		} else {
-			open = append(open, date)
+	for _, day := range reconciled {
+		reviewed, err := d.reviewed(ctx, day.DayKey, day.run)
+		if err != nil {
+			return closed, err
 		}
+		totals.Join(day.totals)
+		closed.Days = append(closed.Days, wire.MonthDay{Date: day.Date, Money: wire.MoneyOf(day.totals), Counts: day.run.Differences, Reviewed: reviewed})
 	}
 	// A month must not close short, so a day in doubt is named too.
 	if closed.UnreconciledDays, err = d.owed(ctx, account, open, journal.MayHoldMoney); err != nil {

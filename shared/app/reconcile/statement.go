@@ -15,11 +15,15 @@ const lookBackDays = 93
 
 // Statement follows the balance at a channel through a month, spelled 2027-01.
 func (d *Days) Statement(ctx context.Context, caller access.Caller, name payment.Channel, month string) (wire.Statement, error) {
-	trades, err := d.Month(ctx, caller, name, month)
+	account, err := d.accountOf(caller, access.Staff, name)
 	if err != nil {
 		return wire.Statement{}, err
 	}
-	account, start := Account{caller.Merchant, trades.Channel}, payment.Date(month+"-01")
+	reconciled, _, err := d.monthSoFar(ctx, account, month)
+	if err != nil {
+		return wire.Statement{}, err
+	}
+	start := payment.Date(month + "-01")
 	end := payment.DateOf(start.Start().AddDate(0, 1, -1))
 	first, err := d.firstDay(ctx, account)
 	if err != nil {
@@ -37,8 +41,8 @@ func (d *Days) Statement(ctx context.Context, caller access.Caller, name payment
 	if err != nil {
 		return wire.Statement{}, err
 	}
-	for _, day := range trades.Days {
-		s.settled[day.Date] = day.Money
+	for _, day := range reconciled {
+		s.settled[day.Date] = wire.MoneyOf(day.totals)
 	}
 	s.balance = balanceBefore(from, stored)
 	for date := from; date <= to; date = date.Plus(1) {
