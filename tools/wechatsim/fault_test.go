@@ -1,6 +1,7 @@
 package wechatsim_test
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"strings"
@@ -30,7 +31,7 @@ func TestFaultsBeforeAndAfter(t *testing.T) {
 		fault simkit.Fault
 		check func(*rig, error)
 	}{
-		{simkit.Fault{Kind: simkit.FaultHang}, failsWith("Timeout")},
+		{simkit.Fault{Kind: simkit.FaultHang}, func(r *rig, err error) { r.is(err, context.DeadlineExceeded) }},
 		{simkit.Fault{Kind: simkit.FaultDrop}, func(r *rig, err error) { r.is(err, io.EOF) }},
 		{simkit.Fault{Kind: simkit.FaultProbe}, failsWith("base64")},
 		{simkit.Fault{Kind: simkit.FaultThrottle}, refusedWith(429, "FREQUENCY_LIMITED", true, "message")},
