@@ -1625,7 +1625,7 @@ components:
     Merchant: {name: merchant, in: path, required: true, description: The merchant's name in the stack's secrets., schema: {$ref: '#/components/schemas/Merchant'}}
     Cursor: {name: cursor, in: query, allowEmptyValue: true, description: "The previous page's `next_cursor`, with the same filters.", schema: {type: string, maxLength: 700}}
 
-    UserID: {name: user_id, in: path, required: true, description: "Your id for the user, or `-` to give it as `user`. An id that may hold `/`, `?` or `#` must go there, since the gateway decodes a path before it is routed.", schema: {type: string, minLength: 1, maxLength: 128}}
+    UserID: {name: user_id, in: path, required: true, description: "Your id for the user, or `-` to give it as `user`. An id that may hold `/`, `?` or `%` must go there, since the gateway takes those for its own in a path, even when they are escaped.", schema: {type: string, minLength: 1, maxLength: 128}}
     User: {name: user, in: query, description: "Your id for the user, if the path has `-`.", schema: {type: string, minLength: 1, maxLength: 128}}
     PlanNo: {name: plan_no, in: path, required: true, description: Your number for the plan., schema: {type: string}}
     SubscriptionNo: {name: subscription_no, in: path, required: true, description: Your number for the subscription., schema: {type: string}}

@@ -45,7 +45,7 @@ func requestOf(event events.APIGatewayV2HTTPRequest) (*http.Request, error) {
 			return nil, fmt.Errorf("decode the gateway's body: %w", err)
 		}
 	}
-	// Despite its name, RawPath has been decoded by the gateway. Decoding it again would take the user a%40b for a@b.
+	// Despite its name, RawPath has been decoded by the gateway.
 	request := &http.Request{
 		Method: event.RequestContext.HTTP.Method, Host: event.RequestContext.DomainName, Header: http.Header{},
 		RemoteAddr: net.JoinHostPort(event.RequestContext.HTTP.SourceIP, "0"),

@@ -8,6 +8,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"time"
 
@@ -94,7 +95,7 @@ var homePage = template.Must(template.New("").Parse(`<!doctype html>
 // home gives each visit a purchase number. A second click repeats the number, and so gets the same order.
 func (s *shop) home(w http.ResponseWriter, _ *http.Request) error {
 	var credits struct{ Balance int64 }
-	if err := s.api.call("GET", "/v1/credits/"+user, nil, &credits); err != nil {
+	if err := s.api.call("GET", "/v1/credits/-?user="+url.QueryEscape(user), nil, &credits); err != nil {
 		return err
 	}
 	w.Header().Set("Cache-Control", "no-store")

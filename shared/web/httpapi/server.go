@@ -134,7 +134,7 @@ type none struct{}
 func route[Body, Answer any](r router, pattern string, handle func(call, Body) (Answer, error), parameters ...string) {
 	r.mux.HandleFunc(pattern, func(w http.ResponseWriter, request *http.Request) {
 		parameters := parameters
-		// API Gateway decodes a path, and then takes a / or a ? in it for its own. So any user id can be given in the query instead.
+		// API Gateway takes a /, ? or % in a path for its own, even if it is escaped. So any user id can be given in the query instead.
 		if request.PathValue("user_id") == "-" {
 			request.SetPathValue("user_id", request.URL.Query().Get("user"))
 			parameters = append(slices.Clip(parameters), "user")

@@ -11,6 +11,7 @@ import (
 	"mime"
 	"net"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,12 +40,13 @@ func (c *Cloud) serveHTTPAPI(w http.ResponseWriter, r *http.Request) {
 func (c *Cloud) serveRoute(w http.ResponseWriter, r *http.Request, matched route, parameters map[string]string) {
 	// One byte past the limit is enough for the invocation to be refused.
 	body, err := io.ReadAll(io.LimitReader(r.Body, maxPayloadBytes+1))
-	if err != nil {
+	path, pathErr := deliveredPath(r.URL)
+	if err != nil || pathErr != nil {
 		writeGatewayError(w, http.StatusBadRequest)
 		return
 	}
 	traceID := newTraceID()
-	event := newHTTPEvent(r, matched, body, traceID)
+	event := newHTTPEvent(r, matched, path, body, traceID)
 	event.PathParameters = parameters
 	w.Header().Set("Apigw-Requestid", event.RequestContext.RequestID)
 
@@ -66,13 +68,18 @@ func (c *Cloud) serveRoute(w http.ResponseWriter, r *http.Request, matched route
 	}
 }
 
+// deliveredPath is the path that a function gets, even as its raw path. An HTTP API decodes
+// a path, ends it at a question mark, and decodes it again.
+func deliveredPath(sent *url.URL) (string, error) {
+	once, _, _ := strings.Cut(sent.Path, "?")
+	return url.PathUnescape(once)
+}
+
 // newHTTPEvent builds payload format 2.0.
-func newHTTPEvent(r *http.Request, matched route, body []byte, traceID string) events.APIGatewayV2HTTPRequest {
+func newHTTPEvent(r *http.Request, matched route, path string, body []byte, traceID string) events.APIGatewayV2HTTPRequest {
 	now := time.Now()
 	sourceIP, _, _ := net.SplitHostPort(r.RemoteAddr)
 	domainPrefix, _, _ := strings.Cut(r.Host, ".")
-	// An HTTP API decodes even the raw path, and ends it at a question mark.
-	path, _, _ := strings.Cut(r.URL.Path, "?")
 	event := events.APIGatewayV2HTTPRequest{
 		Version:               "2.0",
 		RouteKey:              matched.key,
@@ -92,7 +99,7 @@ func newHTTPEvent(r *http.Request, matched route, body []byte, traceID string) e
 			Time:         now.UTC().Format("02/Jan/2006:15:04:05 -0700"),
 			TimeEpoch:    now.UnixMilli(),
 			HTTP: events.APIGatewayV2HTTPRequestContextHTTPDescription{
-				Method: r.Method, Path: r.URL.Path, Protocol: r.Proto, SourceIP: sourceIP, UserAgent: r.UserAgent(),
+				Method: r.Method, Path: path, Protocol: r.Proto, SourceIP: sourceIP, UserAgent: r.UserAgent(),
 			},
 		},
 	}

@@ -49,6 +49,26 @@ func TestRoutePrecedence(t *testing.T) {
 	})
 }
 
+func TestAPathIsDecodedTwiceAndCutAtAQuestionMark(t *testing.T) {
+	inBubble(t, func(t *testing.T) {
+		f := startWith(t, "Web", func(event httpEvent) (httpResponse, error) {
+			return httpResponse{StatusCode: http.StatusOK, Body: event.RawPath}, nil
+		})
+		for sent, want := range map[string]string{
+			"/v1/a%2Fb":   "/v1/a/b",
+			"/v1/a%23b":   "/v1/a#b",
+			"/v1/a%3Fb":   "/v1/a",
+			"/v1/a%253Fb": "/v1/a?b",
+			"/v1/a%2540b": "/v1/a@b",
+			"/v1/100%25":  `{"message":"Bad Request"}`,
+		} {
+			if got := f.serve("GET", sent, "", nil).Body.String(); got != want {
+				t.Errorf("%s arrived as %s, want %s", sent, got, want)
+			}
+		}
+	})
+}
+
 func TestPayloadFormat(t *testing.T) {
 	inBubble(t, func(t *testing.T) {
 		var got httpEvent

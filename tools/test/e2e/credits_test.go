@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -41,6 +42,21 @@ func topUp(w *World, userID string) (tradeNo string) {
 	tradeNo = Must(w.Merchant.CreateOrder(w.T.Context(), request))(w.T).Payments[0].OutTradeNo
 	w.Pay(tradeNo, wechatsim.Payment{Delivery: simkit.Copies(3)})
 	return tradeNo
+}
+
+func TestAUserIDInTheQueryNamesThatUserAlone(t *testing.T) {
+	Run(t, Options{}, func(t *testing.T, w *World) {
+		topUp(w, "u1")
+		// In a path, the gateway would make u1 of the first three, and refuse the fourth.
+		for _, userID := range []string{"u1?", "u1/grant?", "u%31", "100%", "-", "张 三+#&"} {
+			query := url.Values{"user": {userID}}
+			Must(client.Post[wire.Credits](t.Context(), w.Merchant, "/v1/credits/-/grant?"+query.Encode(), wire.MoveCredits{ID: "gift", Amount: new(int64(5))}))(t)
+			if got := Must(client.Get[wire.Credits](t.Context(), w.Merchant, "/v1/credits/-", query))(t); got.UserID != userID || got.Balance != 5 {
+				t.Errorf("%q has %+v, want 5 credits of its own", userID, got)
+			}
+		}
+		wantCredits(w, 1000)
+	})
 }
 
 func TestATopUpIsGrantedOnceAndATaskSettlesForLess(t *testing.T) {
