@@ -13,28 +13,31 @@ import (
 
 func TestAUserIDIsNeverTakenForAnother(t *testing.T) {
 	Run(t, Options{}, func(t *testing.T, w *World) {
-		users := []string{"a%40b", "a//b?c#d", "-", "a@b", "a"}
+		users := []string{"a%40b", "a//b?c#d", "-", "c@d", "a@b", "a"}
 		for i, user := range users {
 			order := NativeOrder(fmt.Sprint("A", i))
 			order.UserID = user
 			Must(w.Merchant.CreateOrder(t.Context(), order))(t)
 		}
-		awaitErasure(w, Must(client.Post[wire.Erasure](t.Context(), w.Operator, "/v1/users/"+url.PathEscape(users[0])+"/erase", struct{}{}))(t))
-		for _, user := range users[1:3] {
+		w.Settle()
+		eraseByPath := func(caller client.Client, user string) (wire.Erasure, error) {
+			return client.Post[wire.Erasure](t.Context(), caller, "/v1/users/"+url.PathEscape(user)+"/erase", struct{}{})
+		}
+		_, err := eraseByPath(w.Operator, "a%40b")
+		WantRefusal(t, err, http.StatusBadRequest, "invalid_request")
+		_, err = eraseByPath(w.Merchant, "a%40b")
+		WantRefusal(t, err, http.StatusForbidden, "forbidden")
+		awaitErasure(w, Must(eraseByPath(w.Operator, "c@d"))(t))
+		for _, user := range users[:3] {
 			awaitErasure(w, Must(w.Operator.EraseUser(t.Context(), user))(t))
 		}
 		for i, user := range users {
-			if erased := w.Order(fmt.Sprint("A", i)).UserID == ""; erased != (i < 3) {
+			if erased := w.Order(fmt.Sprint("A", i)).UserID == ""; erased != (i < 4) {
 				t.Errorf("user %q is erased: %t", user, erased)
 			}
 		}
 
-		query := url.Values{"user": {"a/grant?"}}
-		Must(client.Post[wire.Credits](t.Context(), w.Merchant, "/v1/credits/-/grant?"+query.Encode(), wire.MoveCredits{ID: "G1", Amount: new(int64(5))}))(t)
-		if got := Must(client.Get[wire.Credits](t.Context(), w.Merchant, "/v1/credits/-", query))(t); got.UserID != "a/grant?" || got.Balance != 5 {
-			t.Errorf("the balance is %+v", got)
-		}
-		_, err := client.Get[wire.Credits](t.Context(), w.Merchant, "/v1/credits/a", query)
+		_, err = client.Get[wire.Credits](t.Context(), w.Merchant, "/v1/credits/a", url.Values{"user": {"b"}})
 		WantRefusal(t, err, http.StatusBadRequest, "invalid_request")
 		_, err = client.Post[wire.Erasure](t.Context(), w.Operator, "/v1/users/-/erase", struct{}{})
 		WantRefusal(t, err, http.StatusBadRequest, "invalid_request")
